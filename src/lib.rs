@@ -1,0 +1,9 @@
+//! Scanlab: an analysis server for gaze, gestures, faces and artworks.
+//!
+//! Data moves one way, and a module uses only those listed before it in `docs/architecture.md`.
+
+pub mod dataset;
+pub mod error;
+pub mod import;
+pub mod json;
+pub mod progress;

@@ -1,0 +1,192 @@
+//! Finds the header among a file's first rows, and collects the rows below it.
+
+use itertools::Itertools;
+
+use super::numbers::{Decimal, is_missing, looks_numeric};
+use super::{Cells, Sheet};
+use crate::dataset::csv::FORMULA_STARTS;
+use crate::dataset::simplified;
+use crate::error::{Code, Error, Result};
+use crate::import::FileAudit;
+
+/// The header is sought among this many rows that are not empty.
+const ROWS_SEARCHED: usize = 100;
+const MAX_COLUMNS: usize = 100_000;
+const MAX_CELLS: usize = 500_000_000;
+const UNITS: [&str; 18] = [
+    "ms", "msec", "s", "sec", "us", "µs", "μs", "ns", "px", "pixel", "pixels", "deg", "mm", "cm", "m", "g", "kg", "hz",
+];
+const SUMMARIES: [&str; 8] = ["total", "totals", "grandtotal", "sum", "mean", "average", "summe", "gesamt"];
+
+type Row = (u64, Vec<String>);
+
+pub struct Builder {
+    sheet: Sheet,
+    /// The rows so far, until the header is found.
+    waiting: Vec<Row>,
+    /// Rows that look like a footer, and are one if no data follows.
+    doubtful: Vec<Row>,
+}
+
+impl Builder {
+    pub fn new(name: String, format: &str, decimal: Option<Decimal>, semicolons: bool) -> Self {
+        let sheet = Sheet {
+            audit: FileAudit { name: name.clone(), format: format.into(), ..FileAudit::default() },
+            name,
+            columns: Vec::new(),
+            header_line: 0,
+            preamble: Vec::new(),
+            lines: Vec::new(),
+            short_rows: Vec::new(),
+            decimal,
+            semicolons,
+        };
+        Self { sheet, waiting: Vec::new(), doubtful: Vec::new() }
+    }
+
+    pub fn push<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+        let cells = cells.map(cleaned);
+        if !self.sheet.columns.is_empty() {
+            return self.push_below_header(line, cells);
+        }
+        if cells.clone().any(|cell| !cell.is_empty()) {
+            self.waiting.push((line, cells.map(String::from).collect()));
+        }
+        if self.waiting.len() == ROWS_SEARCHED { self.settle_header() } else { Ok(()) }
+    }
+
+    /// The sheet, or none if every row was empty.
+    pub fn finish(mut self) -> Result<Option<Sheet>> {
+        if !self.waiting.is_empty() {
+            self.settle_header()?;
+        }
+        self.sheet.audit.left_out.add("totals_or_footer", self.doubtful.len());
+        self.sheet.audit.rows_read = self.sheet.rows() + self.sheet.audit.left_out.total();
+        // A separator at the end of each row makes a column with neither name nor values.
+        self.sheet.columns.retain(|column| !column.name.is_empty() || !column.text.is_empty());
+        for (index, column) in self.sheet.columns.iter_mut().enumerate().filter(|(_, column)| column.name.is_empty()) {
+            column.name = format!("column_{}", index + 1);
+        }
+        Ok((!self.sheet.columns.is_empty()).then_some(self.sheet))
+    }
+
+    fn settle_header(&mut self) -> Result<()> {
+        let mut rows = std::mem::take(&mut self.waiting);
+        let mut below = rows.split_off(header_position(&rows));
+        let (line, mut names) = below.remove(0);
+        if names.len() > MAX_COLUMNS {
+            let detail = format!("{}: line {line} has more than the limit of {MAX_COLUMNS} columns.", self.sheet.name);
+            return Err(Error::new(Code::TooLarge, detail));
+        }
+        // R's write.table numbers its rows, and gives that column no heading.
+        let numbered =
+            |(index, (_, cells)): (usize, &Row)| cells.len() == names.len() + 1 && cells[0] == (index + 1).to_string();
+        if below.len() > 1 && below.iter().enumerate().all(numbered) {
+            names.insert(0, String::new());
+        }
+        self.sheet.preamble = rows.into_iter().map(|(_, cells)| cells).collect();
+        self.sheet.header_line = line;
+        self.sheet.columns = names.into_iter().map(|name| Cells { name, ..Cells::default() }).collect();
+        if below.len() > 1 && is_units_row(&below[0].1) {
+            for (column, unit) in self.sheet.columns.iter_mut().zip(below.remove(0).1) {
+                column.unit = Some(simplified(&unit)).filter(|unit| !unit.is_empty());
+            }
+            self.sheet.audit.left_out.add("row_of_units", 1);
+        }
+        below.iter().try_for_each(|(line, cells)| self.push_below_header(*line, cells.iter().map(String::as_str)))
+    }
+
+    fn push_below_header<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+        let mut filled = cells.clone().filter(|cell| !cell.is_empty());
+        let Some(first) = filled.next() else {
+            self.sheet.audit.left_out.add("empty_row", 1);
+            return Ok(());
+        };
+        if cells.clone().eq(self.sheet.names()) {
+            self.sheet.audit.left_out.add("repeated_header", 1);
+        } else if is_footer(first, filled)
+            && cells.clone().filter(|cell| !cell.is_empty()).count() < self.sheet.columns.len()
+        {
+            self.doubtful.push((line, cells.map(String::from).collect()));
+        } else {
+            for (line, cells) in std::mem::take(&mut self.doubtful) {
+                self.store(line, cells.iter().map(String::as_str))?;
+            }
+            self.store(line, cells)?;
+        }
+        Ok(())
+    }
+
+    fn store<'a>(&mut self, line: u64, mut cells: impl Iterator<Item = &'a str>) -> Result<()> {
+        let sheet = &mut self.sheet;
+        let width = sheet.columns.len();
+        if sheet.rows() * width > MAX_CELLS {
+            return Err(Error::new(
+                Code::TooLarge,
+                format!("{}: more than the limit of {MAX_CELLS} cells.", sheet.name),
+            ));
+        }
+        let mut present = 0;
+        for column in &mut sheet.columns {
+            let cell = cells.next();
+            present += usize::from(cell.is_some());
+            column.push(cell.unwrap_or_default());
+        }
+        if let Some(extra) = cells.position(|cell| !cell.is_empty()) {
+            let detail = format!(
+                "line {line}, column {}: the row has more cells than the {width} names on line {}. Put quotes around \
+                 cells that hold the separator, or name the column.",
+                width + extra + 1,
+                sheet.header_line
+            );
+            return Err(Error::file(&sheet.name, detail));
+        }
+        if present < width {
+            sheet.short_rows.push((sheet.rows(), present));
+        }
+        sheet.lines.push(line);
+        Ok(())
+    }
+}
+
+/// A cell without spaces around it, or the apostrophe that keeps a spreadsheet from running it.
+fn cleaned(cell: &str) -> &str {
+    let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
+}
+
+/// The header has the most distinct words, and comes no later than the first of the fullest rows.
+fn header_position(rows: &[Row]) -> usize {
+    let counts: Vec<(usize, usize)> = rows
+        .iter()
+        .map(|(_, cells)| {
+            let distinct: Vec<&String> = cells.iter().filter(|cell| !cell.is_empty()).unique().collect();
+            (distinct.iter().filter(|cell| !looks_numeric(cell) && !is_missing(cell)).count(), distinct.len())
+        })
+        .collect();
+    let fullest = counts.iter().map(|count| count.1).max().unwrap_or(0);
+    let last = counts.iter().position(|count| count.1 == fullest).unwrap_or(0);
+    // A title has words too, but is far narrower than the table.
+    (0..=last)
+        .rev()
+        .filter(|&row| 2 * counts[row].1 > fullest || counts[row].0 > 2)
+        .max_by_key(|&row| counts[row])
+        .unwrap_or(0)
+}
+
+fn is_units_row(cells: &[String]) -> bool {
+    let is_unit = |cell: &&String| UNITS.contains(&simplified(cell).as_str());
+    let filled = || cells.iter().filter(|cell| !is_missing(cell));
+    // "m" and "s" alone could as well be data.
+    filled().filter(is_unit).any(|cell| cell.len() > 1)
+        && 2 * filled().filter(is_unit).count() >= filled().count()
+        && !filled().any(|cell| looks_numeric(cell))
+}
+
+fn is_footer<'a>(first: &str, mut rest: impl Iterator<Item = &'a str>) -> bool {
+    let word = first.trim_end_matches(':');
+    if SUMMARIES.iter().any(|summary| word.eq_ignore_ascii_case(summary)) || word.eq_ignore_ascii_case("grand total") {
+        return rest.all(|cell| looks_numeric(cell) || is_missing(cell));
+    }
+    first.starts_with(['`', '#']) && rest.next().is_none()
+}

@@ -1,0 +1,102 @@
+//! The one table reader: delimited text and workbooks, as people really save them.
+
+mod builder;
+mod delimited;
+mod numbers;
+mod workbook;
+
+pub use numbers::{Decimal, is_missing};
+
+use super::{File, FileAudit, Options, unpack};
+use crate::error::{Error, Result, quoted};
+
+/// A table's cells as trimmed text, without the titles, empty rows and totals around them.
+#[derive(Debug)]
+pub struct Sheet {
+    /// The file's name, and for a workbook of several sheets the sheet's too.
+    pub name: String,
+    pub columns: Vec<Cells>,
+    pub header_line: u64,
+    /// The rows above the header, where trackers describe the recording.
+    pub preamble: Vec<Vec<String>>,
+    /// The format, and the rows counted so far. A reader adds its own findings.
+    pub audit: FileAudit,
+    /// Each row's line in the file.
+    lines: Vec<u64>,
+    /// Rows that ended early, each with its number of cells.
+    short_rows: Vec<(usize, usize)>,
+    /// The decimal mark that the user or the format states.
+    decimal: Option<Decimal>,
+    /// Whether the separator is the one that goes with decimal commas.
+    semicolons: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Cells {
+    pub name: String,
+    /// From a row of units under the header.
+    pub unit: Option<String>,
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Cells {
+    pub fn get(&self, row: usize) -> &str {
+        &self.text[row.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[row]]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
+        (0..self.ends.len()).map(|row| self.get(row))
+    }
+
+    fn push(&mut self, cell: &str) {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len());
+    }
+}
+
+/// The tables in a file: one for text, and one for each sheet of a workbook that holds any.
+pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
+    if unpack::is_zip(&file.bytes) {
+        return workbook::read(file, options);
+    }
+    if file.bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+        return Err(Error::file(&file.name, "this is an old or encrypted Office file. Save it as .xlsx or CSV."));
+    }
+    Ok(vec![delimited::read(&file.name, &file.text(), options)?])
+}
+
+impl Sheet {
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn line(&self, row: usize) -> u64 {
+        self.lines[row]
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    /// An error that names the file, the line and the column.
+    pub fn error_at(&self, row: usize, column: usize, detail: impl std::fmt::Display) -> Error {
+        let column = quoted(&self.columns[column].name);
+        Error::file(&self.name, format!("line {}, column {column}: {detail}", self.lines[row]))
+    }
+
+    /// Fails if a row ends before `column`, as in a file that was cut off.
+    pub fn require_whole(&self, column: usize) -> Result<()> {
+        match self.short_rows.iter().find(|(_, cells)| *cells <= column) {
+            Some(&(row, cells)) => {
+                let expected = self.columns.len();
+                Err(self.error_at(
+                    row,
+                    column,
+                    format!("the row ends after {cells} of {expected} cells. Complete or remove it."),
+                ))
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Numbers as spreadsheets around the world write them.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Sheet;
+use crate::dataset::Column;
+use crate::error::{Result, quoted};
+
+const MISSING: [&str; 12] = ["", ".", "-", "–", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"];
+/// Other columns are consulted this far down when a column's own numbers can be read both ways.
+const ROWS_CONSULTED: usize = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Decimal {
+    #[serde(alias = ".")]
+    Point,
+    #[serde(alias = ",")]
+    Comma,
+}
+
+pub fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+}
+
+pub fn looks_numeric(cell: &str) -> bool {
+    Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell)).is_some()
+}
+
+impl Decimal {
+    /// The finite number in `cell`, whose thousands may be grouped.
+    pub fn parse(self, cell: &str) -> Option<f64> {
+        let plain = if self == Self::Point || !cell.contains('.') { fast_float2::parse(cell).ok() } else { None };
+        plain.or_else(|| self.parse_decorated(cell)).filter(|number: &f64| number.is_finite())
+    }
+
+    fn parse_decorated(self, cell: &str) -> Option<f64> {
+        let (mark, grouper) = if self == Self::Point { ('.', ',') } else { (',', '.') };
+        let cell = cell.strip_suffix("px").or(cell.strip_suffix("ms")).unwrap_or(cell).trim_end();
+        let (sign, digits) = cell.strip_prefix(['-', '−']).map_or(("", cell), |digits| ("-", digits));
+        if !digits.starts_with(|c: char| c.is_ascii_digit() || c == mark) {
+            return None;
+        }
+        let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
+        let groups: Vec<&str> = whole.split([grouper, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+        let well_grouped = groups.len() == 1
+            || (groups[0].len() <= 3
+                && !groups[0].starts_with('0')
+                && groups[1..].iter().all(|group| group.len() == 3));
+        let mark = if fraction.is_empty() { "" } else { "." };
+        well_grouped.then(|| fast_float2::parse(format!("{sign}{}{mark}{fraction}", groups.concat())).ok())?
+    }
+
+    /// The mark of the first cell that can be read one way only.
+    fn shown_by<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        cells.filter(|cell| cell.contains(['.', ','])).find_map(|cell| {
+            match (Self::Point.parse(cell), Self::Comma.parse(cell)) {
+                (Some(_), None) => Some(Self::Point),
+                (None, Some(_)) => Some(Self::Comma),
+                _ => None,
+            }
+        })
+    }
+}
+
+impl Sheet {
+    /// The column's decimal mark. It is an error if that changes a number and nothing in the file settles it.
+    pub fn decimal(&self, column: usize) -> Result<Decimal> {
+        let cells = self.columns[column].iter();
+        let others = self.columns.iter().flat_map(|other| other.iter().take(ROWS_CONSULTED));
+        if let Some(decimal) = self.decimal.or_else(|| Decimal::shown_by(cells.clone())) {
+            return Ok(decimal);
+        }
+        let Some(row) = cells.clone().position(|cell| cell.contains(['.', ',']) && looks_numeric(cell)) else {
+            return Ok(Decimal::Point);
+        };
+        let cell = self.columns[column].get(row);
+        let usual = (cell.contains('.') && !self.semicolons).then_some(Decimal::Point);
+        Decimal::shown_by(others).or(usual).ok_or_else(|| {
+            let cure = "Set the option `decimal` to \"point\" or \"comma\".";
+            self.error_at(
+                row,
+                column,
+                format!("{} could hold a decimal mark or a thousands mark. {cure}", quoted(cell)),
+            )
+        })
+    }
+
+    /// The column's numbers, with NaN where one is missing. Any other cell is an error.
+    pub fn numbers(&self, column: usize) -> Result<Vec<f64>> {
+        self.require_whole(column)?;
+        let decimal = self.decimal(column)?;
+        let number = |(row, cell)| {
+            decimal.parse(cell).or_else(|| is_missing(cell).then_some(f64::NAN)).ok_or_else(|| {
+                let cure = match looks_numeric(cell) {
+                    true => "Use one decimal mark throughout, or set the option `decimal`.",
+                    false => "Correct the cell, or empty it to leave the row out.",
+                };
+                self.error_at(row, column, format!("{} is not a number. {cure}", quoted(cell)))
+            })
+        };
+        self.columns[column].iter().enumerate().map(number).collect()
+    }
+
+    /// The column as written, except that a column of numbers loses its local marks, and NA is missing.
+    pub fn texts(&self, column: usize, name: &str) -> Column {
+        let cells =
+            self.columns[column].iter().map(|cell| if matches!(cell, "NA" | "NaN" | "#N/A") { "" } else { cell });
+        let is_local = |cell: &str| cell.contains([',', '.', '\u{a0}', '\u{202f}']);
+        let local_numbers =
+            cells.clone().all(|cell| cell.is_empty() || looks_numeric(cell)) && cells.clone().any(is_local);
+        let Some(decimal) = local_numbers.then(|| self.decimal(column).ok()).flatten() else {
+            return Column::texts(name, cells);
+        };
+        Column::texts(
+            name,
+            cells.map(|cell| match decimal.parse(cell) {
+                // "1.10" and "01" may be names, so what is already plain stays as it is.
+                Some(number) if cell.parse() != Ok(number) => number.to_string().into(),
+                _ => std::borrow::Cow::from(cell),
+            }),
+        )
+    }
+}

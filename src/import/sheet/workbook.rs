@@ -1,0 +1,66 @@
+//! Excel workbooks. Cells are streamed, so that one in a far corner costs no more than any other.
+
+use std::io::Cursor;
+
+use calamine::{DataRef, Reader, SheetType, Xlsx};
+
+use super::builder::Builder;
+use super::{Decimal, Sheet};
+use crate::error::{Error, Result, quoted, suggest};
+use crate::import::{File, Options};
+
+const COLUMNS_IN_EXCEL: usize = 16_384;
+
+pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
+    let damaged = |error| {
+        Error::file(&file.name, format!("the workbook cannot be read ({error}). Save it again as .xlsx or CSV."))
+    };
+    let mut workbook = Xlsx::new(Cursor::new(file.bytes.clone())).map_err(damaged)?;
+    let worksheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let mut titles: Vec<String> = worksheets.map(|sheet| sheet.name.clone()).collect();
+    if let Some(wanted) = &options.sheet {
+        let advice = suggest(wanted, titles.iter().map(String::as_str));
+        titles.retain(|title| title.to_lowercase() == wanted.to_lowercase());
+        if titles.is_empty() {
+            return Err(Error::parameter("sheet", format!("{} has no sheet {}. {advice}", file.name, quoted(wanted))));
+        }
+    }
+    let mut sheets = Vec::new();
+    for title in &titles {
+        let name = if titles.len() == 1 { file.name.clone() } else { format!("{}/{title}", file.name) };
+        let mut builder = Builder::new(name, "Excel workbook", options.decimal.or(Some(Decimal::Point)), false);
+        let mut cells = workbook.worksheet_cells_reader(title).map_err(damaged)?;
+        let (mut line, mut row) = (0, Vec::<String>::new());
+        while let Some(cell) = cells.next_cell().map_err(damaged)? {
+            let (cell_line, column) = (u64::from(cell.get_position().0) + 1, cell.get_position().1 as usize);
+            if cell_line != line {
+                if line > 0 {
+                    builder.push(line, row.iter().map(String::as_str))?;
+                }
+                row.iter_mut().for_each(String::clear);
+                line = cell_line;
+            }
+            let text = text(cell.get_value());
+            if !text.is_empty() && column < COLUMNS_IN_EXCEL {
+                row.resize(row.len().max(column + 1), String::new());
+                row[column] = text;
+            }
+        }
+        builder.push(line, row.iter().map(String::as_str))?;
+        sheets.extend(builder.finish()?);
+    }
+    if sheets.is_empty() {
+        return Err(Error::file(&file.name, "the workbook is empty. Export it again."));
+    }
+    Ok(sheets)
+}
+
+fn text(value: &DataRef) -> String {
+    match value {
+        DataRef::DateTime(time) => match time.as_datetime().filter(|_| time.is_datetime()) {
+            Some(time) => time.to_string().trim_end_matches(" 00:00:00").into(),
+            None => time.as_f64().to_string(),
+        },
+        other => calamine::Data::from(other.clone()).to_string().replace('\0', ""),
+    }
+}

@@ -1,0 +1,83 @@
+//! Reading the JSON that users write, with errors that name the field and the nearest valid name.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::error::{Error, Result, suggest};
+
+pub type Object = Map<String, Value>;
+
+/// One value or a list of them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "expected one value or a list of values of the right type")]
+pub enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<T> OneOrMany<T> {
+    pub fn as_slice(&self) -> &[T] {
+        match self {
+            Self::One(value) => std::slice::from_ref(value),
+            Self::Many(values) => values,
+        }
+    }
+}
+
+/// Parses the text of the form field or flag `name`. Blank text is an empty object.
+pub fn parse_object(name: &str, text: &str) -> Result<Object> {
+    if text.trim().is_empty() {
+        return Ok(Object::new());
+    }
+    serde_json::from_str(text).map_err(|error| {
+        Error::parameter(name, format!("{error}. Write a JSON object, such as {{\"name\": \"value\"}}."))
+    })
+}
+
+/// Gives `object` the type `T`, all of whose fields have defaults. A null stands for the default.
+///
+/// Keys are checked one at a time, because serde loses both paths and unknown keys in flattened structs.
+pub fn typed<T: DeserializeOwned + Serialize + Default>(object: &Object) -> Result<T> {
+    let known: Object = serde_json::from_value(serde_json::to_value(T::default())?)?;
+    let mut given = Object::new();
+    for (key, value) in object {
+        if !known.contains_key(key) {
+            let advice = suggest(key, known.keys().map(String::as_str));
+            return Err(Error::parameter(key, format!("there is no such setting. {advice}")));
+        }
+        if !value.is_null() {
+            from_value::<T>(key, Value::from_iter([(key.clone(), value.clone())]))?;
+            given.insert(key.clone(), value.clone());
+        }
+    }
+    from_value("params", Value::Object(given))
+}
+
+/// Gives `value` the type `T`. An error names the path to the fault, or failing that `name`.
+pub fn from_value<T: DeserializeOwned>(name: &str, value: Value) -> Result<T> {
+    if holds_nul(&value) {
+        return Err(Error::parameter(name, "text cannot hold the NUL character."));
+    }
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let path = error.path().to_string();
+        let message = error.inner().to_string();
+        // Serde writes "unknown field `given`, expected one of `a`, `b`".
+        let mut names = message.split('`').skip(1).step_by(2);
+        let detail = match (message.starts_with("unknown "), names.next()) {
+            (true, Some(given)) => format!("\"{given}\" is not known here. {}", suggest(given, names)),
+            _ => format!("{message}."),
+        };
+        Error::parameter(if path == "." { name } else { &path }, detail)
+    })
+}
+
+fn holds_nul(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains('\0'),
+        Value::Array(items) => items.iter().any(holds_nul),
+        Value::Object(fields) => fields.iter().any(|(key, value)| key.contains('\0') || holds_nul(value)),
+        _ => false,
+    }
+}
