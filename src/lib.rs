@@ -6,4 +6,5 @@ pub mod dataset;
 pub mod error;
 pub mod import;
 pub mod json;
+pub mod learn;
 pub mod progress;

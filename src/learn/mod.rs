@@ -1,0 +1,25 @@
+//! Classifiers and their honest evaluation. Nothing here knows what the rows are.
+
+pub mod combined;
+pub mod gram;
+pub mod nested;
+pub mod one_vs_one;
+pub mod permutation;
+mod reference;
+pub mod score;
+pub mod smo;
+pub mod splits;
+mod study;
+
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+pub use study::{Factor, Study};
+
+/// A position among the classes, which are sorted by name.
+pub type Class = u16;
+
+/// A generator for one purpose, so that drawing more for one leaves the others as they were.
+pub fn generator(seed: u64, purpose: u64) -> Xoshiro256PlusPlus {
+    Xoshiro256PlusPlus::seed_from_u64(seed ^ purpose.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}

@@ -1,0 +1,140 @@
+//! Nested selection: each outer split picks a candidate by cross-validation on its own training rows.
+//!
+//! Two things keep it cheap, and neither changes the answer. The model that leaves out folds i and j serves
+//! both of them. And a candidate is dropped once it has more errors than the best so far has in all.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use itertools::Itertools;
+
+use super::Class;
+use super::splits::{Splits, class_counts};
+
+/// The inner fits of all outer splits.
+#[derive(Debug)]
+pub struct Nest<'a> {
+    splits: &'a Splits,
+    fits: Vec<InnerFit>,
+}
+
+#[derive(Debug)]
+struct InnerFit {
+    train: Vec<bool>,
+    /// Outer splits, each with the block on which it tests this model.
+    serves: Vec<(usize, usize)>,
+}
+
+/// The best candidate so far in each outer split, for one labelling. Threads may offer candidates in any order.
+#[derive(Debug)]
+pub struct Contest<'a> {
+    labels: &'a [Class],
+    /// For each outer split, what an error in each class costs.
+    penalties: Vec<Vec<u64>>,
+    leaders: Mutex<Vec<Leader>>,
+}
+
+#[derive(Debug, Clone)]
+struct Leader {
+    /// Inner errors, then the candidate's number: ties go to the first.
+    rank: (u64, usize),
+    predictions: Vec<Class>,
+}
+
+impl<'a> Nest<'a> {
+    pub fn new(splits: &'a Splits) -> Self {
+        let mut fits: BTreeMap<_, InnerFit> = BTreeMap::new();
+        let blocks = 0..splits.outer.len();
+        for (outer, block) in
+            blocks.clone().cartesian_product(blocks).filter(|&(outer, block)| splits.trains_on(outer, block))
+        {
+            let (a, b) = (&splits.outer[outer], &splits.outer[block]);
+            // In order of distance round the circle, all outer splits gather their errors at the same pace.
+            let gap = a.folds.0.abs_diff(b.folds.0);
+            let left_out = (
+                a.folds.0.min(b.folds.0),
+                a.folds.0.max(b.folds.0),
+                a.folds.1.min(b.folds.1),
+                a.folds.1.max(b.folds.1),
+            );
+            let fit = fits.entry((gap.min(splits.folds.levels - gap), left_out)).or_insert_with(|| InnerFit {
+                train: a.train.iter().zip(&b.train).map(|(a, b)| a & b).collect(),
+                serves: Vec::new(),
+            });
+            fit.serves.push((outer, block));
+        }
+        Self { splits, fits: fits.into_values().collect() }
+    }
+
+    /// With `balanced`, candidates are ranked by balanced accuracy, and otherwise by plain accuracy.
+    pub fn contest<'l>(&self, labels: &'l [Class], classes: usize, balanced: bool) -> Contest<'l> {
+        let penalty = |count: usize| if balanced { (1 << 40) / count.max(1) as u64 } else { 1 };
+        let of_split = |train| class_counts(labels, classes, train).into_iter().map(penalty).collect();
+        let nobody = Leader { rank: (u64::MAX, usize::MAX), predictions: Vec::new() };
+        Contest {
+            labels,
+            penalties: self.splits.outer.iter().map(|split| of_split(&split.train)).collect(),
+            leaders: Mutex::new(vec![nobody; self.splits.outer.len()]),
+        }
+    }
+
+    /// Enters a candidate in `contests`, which share their labels.
+    ///
+    /// `predict` fits the candidate to the rows in its mask, and gives its classes for the listed rows.
+    pub fn offer(
+        &self,
+        contests: &[&Contest],
+        candidate: usize,
+        mut predict: impl FnMut(&[bool], &[usize]) -> Vec<Class>,
+    ) {
+        let Some(first) = contests.first() else { return };
+        let outer = &self.splits.outer;
+        let to_beat = |split: usize| contests.iter().map(|contest| contest.leaders()[split].rank).max();
+        let to_beat: Vec<_> = (0..outer.len()).filter_map(to_beat).collect();
+        let mut errors = vec![0; outer.len()];
+        let (mut served, mut test) = (Vec::new(), Vec::new());
+        for fit in &self.fits {
+            served.clear();
+            served.extend(fit.serves.iter().filter(|&&(split, _)| (errors[split], candidate) < to_beat[split]));
+            if served.is_empty() {
+                continue;
+            }
+            test.clear();
+            served.iter().for_each(|&(_, block): &(usize, usize)| test.extend(&outer[block].test));
+            let mut guesses = predict(&fit.train, &test).into_iter();
+            for &(split, block) in &served {
+                let answers = outer[block].test.iter().map(|&row| first.labels[row]).zip(&mut guesses);
+                errors[split] += answers
+                    .map(|(truth, guess)| u64::from(truth != guess) * first.penalties[split][usize::from(truth)])
+                    .sum::<u64>();
+            }
+        }
+        for split in (0..outer.len()).filter(|&split| (errors[split], candidate) < to_beat[split]) {
+            let predictions = predict(&outer[split].train, &outer[split].test);
+            let entrant = Leader { rank: (errors[split], candidate), predictions };
+            for contest in contests {
+                let leader = &mut contest.leaders()[split];
+                if entrant.rank < leader.rank {
+                    *leader = entrant.clone();
+                }
+            }
+        }
+    }
+
+    /// Each row's class according to its split's winner.
+    pub fn predictions(&self, contest: &Contest) -> Vec<Class> {
+        let leaders = contest.leaders();
+        self.splits.pooled(|split, _| leaders[split].predictions.clone())
+    }
+}
+
+impl Contest<'_> {
+    /// Each outer split's winner.
+    pub fn picks(&self) -> Vec<usize> {
+        self.leaders().iter().map(|leader| leader.rank.1).collect()
+    }
+
+    fn leaders(&self) -> MutexGuard<'_, Vec<Leader>> {
+        self.leaders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
