@@ -1,0 +1,179 @@
+//! Sixteen numbers side by side, one for each of sixteen gestures.
+//!
+//! No operation mixes lanes in an order that depends on the processor, so results are the same with
+//! any vector width.
+
+use std::ops::{Add, Div, Mul, Sub};
+
+pub const LANES: usize = 16;
+
+/// Compiles a block for the widest vector instructions that this processor has.
+/// Only code that is inlined into the block benefits.
+macro_rules! vectorized {
+    ($body:expr) => {
+        $crate::gesture::lanes::dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(super) use vectorized;
+
+/// The bound makes the closure an `FnOnce`. Any other kind is called through a shim that is not inlined.
+#[inline(always)]
+pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
+}
+
+/// Builds [`Lanes`] from an expression of the lane's number.
+macro_rules! each {
+    (|$lane:ident| $value:expr) => {{
+        let mut out = $crate::gesture::lanes::Lanes::ZERO;
+        for $lane in 0..$crate::gesture::lanes::LANES {
+            out.0[$lane] = $value;
+        }
+        out
+    }};
+}
+pub(super) use each;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub struct Lanes(pub [f32; LANES]);
+
+impl Lanes {
+    pub const ZERO: Self = Self::splat(0.0);
+    pub const INFINITY: Self = Self::splat(f32::INFINITY);
+
+    #[inline(always)]
+    pub const fn splat(value: f32) -> Self {
+        Self([value; LANES])
+    }
+
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        each!(|l| self.0[l].mul_add(factor.0[l], term.0[l]))
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        each!(|l| self.0[l].sqrt())
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        each!(|l| self.0[l].abs())
+    }
+
+    /// `then` in the lanes where `self < other`, and `otherwise` in the rest.
+    #[inline(always)]
+    pub fn if_below(self, other: Self, then: Self, otherwise: Self) -> Self {
+        each!(|l| {
+            let (then, otherwise) = (then.0[l], otherwise.0[l]);
+            if self.0[l] < other.0[l] { then } else { otherwise }
+        })
+    }
+
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        self.if_below(other, self, other)
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        other.if_below(self, self, other)
+    }
+
+    /// One in the lanes where `self <= other`, and zero in the rest.
+    #[inline(always)]
+    pub fn at_most(self, other: Self) -> Self {
+        other.if_below(self, Self::ZERO, Self::splat(1.0))
+    }
+
+    #[inline(always)]
+    pub fn any_below(self, other: Self) -> bool {
+        let mut any = false;
+        for lane in 0..LANES {
+            any |= self.0[lane] < other.0[lane];
+        }
+        any
+    }
+
+    #[inline(always)]
+    pub fn any_at_most(self, other: Self) -> bool {
+        Self::ZERO.any_below(self.at_most(other))
+    }
+
+    /// Kept out of line: inlined, it makes the compiler split the loop before it into scalars.
+    #[inline(never)]
+    pub fn sum(&self) -> f32 {
+        let quarters: [f32; 4] =
+            std::array::from_fn(|l| (self.0[l] + self.0[l + 4]) + (self.0[l + 8] + self.0[l + 12]));
+        (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
+    }
+}
+
+macro_rules! operator {
+    ($trait:ident, $method:ident, $symbol:tt) => {
+        impl $trait for Lanes {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                each!(|l| self.0[l] $symbol other.0[l])
+            }
+        }
+    };
+}
+operator!(Add, add, +);
+operator!(Sub, sub, -);
+operator!(Mul, mul, *);
+operator!(Div, div, /);
+
+/// The number at `place` in a row of blocks.
+#[inline(always)]
+pub fn at(row: &[Lanes], place: usize) -> f32 {
+    row[place / LANES].0[place % LANES]
+}
+
+#[inline(always)]
+pub fn set(row: &mut [Lanes], place: usize, value: f32) {
+    row[place / LANES].0[place % LANES] = value;
+}
+
+/// Vectors of one width, stored sixteen to a block with one [`Lanes`] for each coordinate.
+pub struct Panel {
+    width: usize,
+    coordinates: Vec<Lanes>,
+}
+
+impl Panel {
+    pub fn new<V: AsRef<[f32]>>(width: usize, vectors: impl ExactSizeIterator<Item = V>) -> Self {
+        let mut coordinates = vec![Lanes::ZERO; vectors.len().div_ceil(LANES) * width];
+        for (place, vector) in vectors.enumerate() {
+            let block = &mut coordinates[place / LANES * width..][..width];
+            for (lanes, &value) in block.iter_mut().zip(vector.as_ref()) {
+                lanes.0[place % LANES] = value;
+            }
+        }
+        Self { width, coordinates }
+    }
+
+    /// A panel of one block.
+    pub fn of_block(coordinates: Vec<Lanes>) -> Self {
+        Self { width: coordinates.len(), coordinates }
+    }
+
+    pub fn into_coordinates(self) -> Vec<Lanes> {
+        self.coordinates
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.coordinates.len() / self.width
+    }
+
+    #[inline(always)]
+    pub fn block(&self, block: usize) -> &[Lanes] {
+        &self.coordinates[block * self.width..][..self.width]
+    }
+}

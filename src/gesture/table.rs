@@ -1,0 +1,213 @@
+//! The gaps between the gestures of one data set, under one recognizer.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::kernel::{self, Nearest, Rows, Sink};
+use super::lanes::{self, LANES, Lanes, Panel, each};
+use super::recognizer::Recognizer;
+use crate::dataset::gestures::Ink;
+use crate::error::Result;
+use crate::progress::Progress;
+
+/// A slow recognizer's gaps are all kept for up to this many gestures: 400 MB at the most.
+const MOST_STORED: usize = 10_000;
+
+/// $N's paths are kept while they take less than this, and else made afresh for each use.
+const PATH_BYTES: usize = 128 << 20;
+
+/// Templates between two looks at whether the job was cancelled.
+const TEMPLATES_PER_CHECK: usize = 512;
+
+pub struct Table<'a> {
+    pub recognizer: Recognizer,
+    pub inks: &'a [&'a Ink],
+    queries: Vec<f32>,
+    /// Each gesture's paths, where they differ from its query and are kept.
+    paths: Option<Vec<Vec<f32>>>,
+    /// Every template's gap to every query.
+    stored: Option<Vec<Vec<Lanes>>>,
+}
+
+/// Some gestures of a table, made ready to be queries.
+pub struct Queries {
+    gestures: Vec<usize>,
+    panel: Panel,
+}
+
+impl<'a> Table<'a> {
+    /// A table that computes each gap when it is asked for.
+    pub fn new(recognizer: Recognizer, inks: &'a [&'a Ink]) -> Self {
+        let mut queries = vec![0.0; inks.len() * recognizer.width()];
+        let rows = queries.par_chunks_mut(recognizer.width()).zip(inks);
+        rows.for_each(|(row, ink)| row.copy_from_slice(&recognizer.query(ink)));
+        Self { recognizer, inks, queries, paths: None, stored: None }
+    }
+
+    /// Does ahead of time whatever pays when most gaps will be needed many times.
+    pub fn prepare(&mut self, progress: &Progress) -> Result<()> {
+        if self.will_store() {
+            self.stored = Some(self.all_gaps(progress)?);
+        } else if self.recognizer.kind.permutes() && Self::path_bytes(&self.recognizer, self.inks) < PATH_BYTES {
+            self.paths = Some(self.inks.par_iter().map(|ink| self.recognizer.template(ink)).collect());
+        }
+        Ok(())
+    }
+
+    /// Whether preparing computes every gap, and so is most of the work.
+    pub fn will_store(&self) -> bool {
+        Self::stores(&self.recognizer, self.inks.len())
+    }
+
+    /// An upper bound on the bytes of a prepared table.
+    pub fn bytes(recognizer: &Recognizer, gestures: usize) -> usize {
+        let kept = match Self::stores(recognizer, gestures) {
+            true => gestures * gestures * size_of::<f32>(),
+            false => usize::from(recognizer.kind.permutes()) * PATH_BYTES,
+        };
+        kept + gestures * recognizer.width() * size_of::<f32>()
+    }
+
+    fn stores(recognizer: &Recognizer, gestures: usize) -> bool {
+        recognizer.kind.is_slow() && gestures <= MOST_STORED
+    }
+
+    fn path_bytes(recognizer: &Recognizer, inks: &[&Ink]) -> usize {
+        inks.iter().map(|ink| recognizer.template_bytes(ink)).sum()
+    }
+
+    fn all_gaps(&self, progress: &Progress) -> Result<Vec<Vec<Lanes>>> {
+        let everyone = (0..self.inks.len()).collect_vec();
+        let mut order = everyone.clone();
+        if self.recognizer.kind.permutes() {
+            // Queries that start alike share a block, so that most paths skip the whole block.
+            let start = |gesture: usize| self.query(gesture).last_chunk().map_or(0.0, |&[x, y]| y.atan2(x));
+            order.sort_by(|&a, &b| start(a).total_cmp(&start(b)));
+        }
+        let queries = self.queries(order);
+        let blocks = (0..queries.panel.blocks()).collect_vec();
+        let rows = everyone.par_chunks(8).map(|gestures| {
+            let templates = gestures.iter().map(|&gesture| self.template(gesture)).collect_vec();
+            let templates = templates.iter().map(AsRef::as_ref).collect_vec();
+            let mut rows = vec![vec![Lanes::ZERO; blocks.len()]; gestures.len()];
+            let mut gaps = vec![Lanes::ZERO; gestures.len()];
+            for (&block, members) in blocks.iter().zip(queries.gestures.chunks(LANES)) {
+                progress.check()?;
+                kernel::compare(
+                    &self.recognizer,
+                    &templates,
+                    &queries.panel,
+                    &[block],
+                    &mut Rows { gaps: &mut gaps, blocks: 1 },
+                );
+                for (row, gaps) in rows.iter_mut().zip(&gaps) {
+                    members.iter().zip(gaps.0).for_each(|(&query, gap)| lanes::set(row, query, gap));
+                }
+            }
+            gestures.iter().try_for_each(|_| progress.step())?;
+            Ok(rows)
+        });
+        Ok(rows.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    pub fn query(&self, gesture: usize) -> &[f32] {
+        let width = self.recognizer.width();
+        &self.queries[gesture * width..][..width]
+    }
+
+    fn template(&self, gesture: usize) -> Cow<'_, [f32]> {
+        match &self.paths {
+            Some(paths) => Cow::Borrowed(&paths[gesture]),
+            None if self.recognizer.kind.permutes() => Cow::Owned(self.recognizer.template(self.inks[gesture])),
+            None => Cow::Borrowed(self.query(gesture)),
+        }
+    }
+
+    pub fn queries(&self, gestures: Vec<usize>) -> Queries {
+        let panel = Panel::new(self.recognizer.width(), gestures.iter().map(|&gesture| self.query(gesture)));
+        Queries { gestures, panel }
+    }
+
+    /// Fills `gaps` with a row of `blocks` for each of `templates`.
+    pub(super) fn gaps(
+        &self,
+        templates: impl Iterator<Item = usize>,
+        queries: &Queries,
+        blocks: &[usize],
+        gaps: &mut [Lanes],
+    ) {
+        let mut sink = Rows { gaps, blocks: blocks.len() };
+        if let Some(stored) = &self.stored {
+            return look_up(templates.map(|gesture| &stored[gesture][..]), queries, blocks, &mut sink);
+        }
+        let templates = templates.map(|gesture| self.template(gesture)).collect_vec();
+        let templates = templates.iter().map(AsRef::as_ref).collect_vec();
+        kernel::compare(&self.recognizer, &templates, &queries.panel, blocks, &mut sink);
+    }
+
+    /// For each query, which of `templates` is nearest, unless none matches.
+    pub fn nearest(&self, templates: &[usize], queries: &Queries, progress: &Progress) -> Result<Vec<Option<usize>>> {
+        let mut best = vec![None; queries.gestures.len()];
+        for (batch, gestures) in templates.chunks(TEMPLATES_PER_CHECK).enumerate() {
+            let made =
+                gestures.iter().filter(|_| self.stored.is_none()).map(|&gesture| self.template(gesture)).collect_vec();
+            let made = made.iter().map(AsRef::as_ref).collect_vec();
+            best.par_chunks_mut(LANES).enumerate().with_min_len(16).try_for_each(|(block, best)| {
+                let mut nearest =
+                    Nearest::below(best.iter().map(|found: &Option<(usize, f32)>| found.map(|(_, gap)| gap)));
+                match &self.stored {
+                    Some(stored) => {
+                        look_up(gestures.iter().map(|&gesture| &stored[gesture][..]), queries, &[block], &mut nearest)
+                    }
+                    None => kernel::compare(&self.recognizer, &made, &queries.panel, &[block], &mut nearest),
+                }
+                for (best, found) in best.iter_mut().zip(nearest.matches()) {
+                    *best = found.map(|(index, gap)| (batch * TEMPLATES_PER_CHECK + index, gap)).or(*best);
+                }
+                progress.check()
+            })?;
+        }
+        Ok(best.into_iter().map(|found| found.map(|(index, _)| index)).collect())
+    }
+}
+
+impl Queries {
+    pub fn gestures(&self) -> &[usize] {
+        &self.gestures
+    }
+
+    /// For each query, which of some ready-made `templates` is nearest, and its gap.
+    pub fn nearest(
+        &self,
+        recognizer: &Recognizer,
+        templates: &[&[f32]],
+        progress: &Progress,
+    ) -> Result<Vec<Option<(usize, f32)>>> {
+        let mut found = Vec::with_capacity(self.panel.blocks() * LANES);
+        for block in 0..self.panel.blocks() {
+            progress.check()?;
+            let mut nearest = Nearest::below([]);
+            kernel::compare(recognizer, templates, &self.panel, &[block], &mut nearest);
+            found.extend(nearest.matches());
+        }
+        found.truncate(self.gestures.len());
+        Ok(found)
+    }
+
+    /// New gestures, outside any table.
+    pub fn from_inks(recognizer: &Recognizer, inks: &[&Ink]) -> Self {
+        let panel = Panel::new(recognizer.width(), inks.iter().map(|ink| recognizer.query(ink)));
+        Self { gestures: (0..inks.len()).collect(), panel }
+    }
+}
+
+fn look_up<'a>(rows: impl Iterator<Item = &'a [Lanes]>, queries: &Queries, blocks: &[usize], sink: &mut impl Sink) {
+    let last = queries.gestures.len() - 1;
+    for (template, row) in rows.enumerate() {
+        for (nth, &block) in blocks.iter().enumerate() {
+            sink.put(template, nth, each!(|l| lanes::at(row, queries.gestures[last.min(block * LANES + l)])));
+        }
+    }
+}
