@@ -92,23 +92,21 @@ impl Clouds {
         let mut used = [0_u32; LANES];
         let mut cost = Lanes::ZERO;
         for (step, from) in (start..self.n).chain(0..start).enumerate() {
-            let mut least = Lanes::INFINITY;
-            for to in 0..self.n {
-                let distances = self.distances[from * from_stride + to * to_stride];
-                let numbered = each!(|l| {
-                    let bits = distances.0[l].to_bits() | to as u32;
-                    f32::from_bits(if used[l] & 1 << (to as u32 & NUMBER_BITS) == 0 {
-                        bits
-                    } else {
-                        f32::MAX.to_bits()
-                    })
-                });
-                least = numbered.min(least);
+            // Floats that are not negative order as their bits do.
+            let mut least = [u32::MAX; LANES];
+            for (to, distances) in
+                (0..self.n as u32).zip(self.distances[from * from_stride..].iter().step_by(to_stride))
+            {
+                let bit = 1 << (to & NUMBER_BITS);
+                least = each!(
+                    [u32] | l | {
+                        let nearer = least[l].min(distances.0[l].to_bits() | to);
+                        if used[l] & bit == 0 { nearer } else { least[l] }
+                    }
+                );
             }
-            for (used, least) in used.iter_mut().zip(least.0) {
-                *used |= 1 << (least.to_bits() & NUMBER_BITS);
-            }
-            let squared = each!(|l| f32::from_bits(least.0[l].to_bits() & !NUMBER_BITS));
+            used = each!([u32] | l | used[l] | 1 << (least[l] & NUMBER_BITS));
+            let squared = each!(|l| f32::from_bits(least[l] & !NUMBER_BITS));
             cost = self.term(squared).mul_add(Lanes::splat((self.n - step) as f32), cost);
             if !cost.any_below(best) {
                 break;

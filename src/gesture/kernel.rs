@@ -318,14 +318,17 @@ fn turned([cos, sin]: [Lanes; 2], [x, y]: [f32; 2]) -> [Lanes; 2] {
     [cos * x - sin * y, sin * x + cos * y]
 }
 
-#[inline(always)]
+/// Compiled on its own, because the search around it keeps the compiler from using whole vectors.
+#[inline(never)]
 fn total_distance(template: &[f32], queries: &[Lanes], [cos, sin]: [Lanes; 2]) -> Lanes {
-    let minus_sin = Lanes::ZERO - sin;
-    let mut total = Lanes::ZERO;
-    for (&[tx, ty], &[x, y]) in template.as_chunks().0.iter().zip(queries.as_chunks().0) {
-        let dx = x.mul_add(cos, y.mul_add(minus_sin, Lanes::splat(-tx)));
-        let dy = x.mul_add(sin, y.mul_add(cos, Lanes::splat(-ty)));
-        total = total + dx.mul_add(dx, dy * dy).sqrt();
-    }
-    total
+    vectorized!({
+        let minus_sin = Lanes::ZERO - sin;
+        let mut total = Lanes::ZERO;
+        for (&[tx, ty], &[x, y]) in template.as_chunks().0.iter().zip(queries.as_chunks().0) {
+            let dx = x.mul_add(cos, y.mul_add(minus_sin, Lanes::splat(-tx)));
+            let dy = x.mul_add(sin, y.mul_add(cos, Lanes::splat(-ty)));
+            total = total + dx.mul_add(dx, dy * dy).sqrt();
+        }
+        total
+    })
 }

@@ -25,13 +25,21 @@ pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(body)
 }
 
-/// Builds [`Lanes`] from an expression of the lane's number.
+/// Builds [`Lanes`], or a plain array of another type, from an expression of the lane's number.
+///
+/// The fence emits no instruction. It stops the compiler from vectorising the loop *around* the lanes
+/// instead of the lanes themselves, which it does with gathers at several times the cost.
 macro_rules! each {
-    (|$lane:ident| $value:expr) => {{
-        let mut out = $crate::gesture::lanes::Lanes::ZERO;
+    (|$lane:ident| $value:expr) => {
+        $crate::gesture::lanes::Lanes(each!([f32] | $lane | $value))
+    };
+    ([$number:ty] |$lane:ident| $value:expr) => {{
+        let mut out = [<$number>::default(); $crate::gesture::lanes::LANES];
+        #[allow(clippy::needless_range_loop)]
         for $lane in 0..$crate::gesture::lanes::LANES {
-            out.0[$lane] = $value;
+            out[$lane] = $value;
         }
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
         out
     }};
 }
@@ -104,12 +112,17 @@ impl Lanes {
         Self::ZERO.any_below(self.at_most(other))
     }
 
-    /// Kept out of line: inlined, it makes the compiler split the loop before it into scalars.
-    #[inline(never)]
-    pub fn sum(&self) -> f32 {
-        let quarters: [f32; 4] =
-            std::array::from_fn(|l| (self.0[l] + self.0[l + 4]) + (self.0[l + 8] + self.0[l + 12]));
-        (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
+    #[inline(always)]
+    pub fn sum(self) -> f32 {
+        /// Inlined, this would make the compiler split the loop before it into scalars.
+        #[inline(never)]
+        fn add_up(lanes: &[f32; LANES]) -> f32 {
+            let quarters: [f32; 4] =
+                std::array::from_fn(|l| (lanes[l] + lanes[l + 4]) + (lanes[l + 8] + lanes[l + 12]));
+            (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
+        }
+        // A copy, so that the original can stay in a register.
+        add_up(&each!([f32] | l | self.0[l]))
     }
 }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::kernel::{self, Nearest, Rows, Sink};
 use super::lanes::{self, LANES, Lanes, Panel, each};
-use super::recognizer::Recognizer;
+use super::recognizer::{Kind, Recognizer};
 use crate::dataset::gestures::Ink;
 use crate::error::Result;
 use crate::progress::Progress;
@@ -86,6 +86,7 @@ impl<'a> Table<'a> {
             let start = |gesture: usize| self.query(gesture).last_chunk().map_or(0.0, |&[x, y]| y.atan2(x));
             order.sort_by(|&a, &b| start(a).total_cmp(&start(b)));
         }
+        let symmetric = matches!(self.recognizer.kind, Kind::DollarP | Kind::DollarQ);
         let queries = self.queries(order);
         let blocks = (0..queries.panel.blocks()).collect_vec();
         let rows = everyone.par_chunks(8).map(|gestures| {
@@ -93,7 +94,8 @@ impl<'a> Table<'a> {
             let templates = templates.iter().map(AsRef::as_ref).collect_vec();
             let mut rows = vec![vec![Lanes::ZERO; blocks.len()]; gestures.len()];
             let mut gaps = vec![Lanes::ZERO; gestures.len()];
-            for (&block, members) in blocks.iter().zip(queries.gestures.chunks(LANES)) {
+            let first = if symmetric { gestures[0] / LANES } else { 0 };
+            for (&block, members) in blocks.iter().zip(queries.gestures.chunks(LANES)).skip(first) {
                 progress.check()?;
                 kernel::compare(
                     &self.recognizer,
@@ -109,7 +111,16 @@ impl<'a> Table<'a> {
             gestures.iter().try_for_each(|_| progress.step())?;
             Ok(rows)
         });
-        Ok(rows.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let mut rows = rows.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect_vec();
+        for later in (0..rows.len()).filter(|_| symmetric) {
+            progress.check()?;
+            let (above, below) = rows.split_at_mut(later);
+            above
+                .iter()
+                .enumerate()
+                .for_each(|(earlier, row)| lanes::set(&mut below[0], earlier, lanes::at(row, later)));
+        }
+        Ok(rows)
     }
 
     pub fn query(&self, gesture: usize) -> &[f32] {
@@ -142,9 +153,12 @@ impl<'a> Table<'a> {
         if let Some(stored) = &self.stored {
             return look_up(templates.map(|gesture| &stored[gesture][..]), queries, blocks, &mut sink);
         }
-        let templates = templates.map(|gesture| self.template(gesture)).collect_vec();
-        let templates = templates.iter().map(AsRef::as_ref).collect_vec();
-        kernel::compare(&self.recognizer, &templates, &queries.panel, blocks, &mut sink);
+        let mut compare =
+            |templates: &[&[f32]]| kernel::compare(&self.recognizer, templates, &queries.panel, blocks, &mut sink);
+        match templates.map(|gesture| self.template(gesture)).exactly_one() {
+            Ok(only) => compare(&[&only]),
+            Err(templates) => compare(&templates.collect_vec().iter().map(AsRef::as_ref).collect_vec()),
+        }
     }
 
     /// For each query, which of `templates` is nearest, unless none matches.

@@ -22,7 +22,7 @@ const TOURNAMENT: usize = 3;
 /// Rows of gaps are kept between generations up to this size, and for about this many genomes.
 /// The rest, mostly the founders' that soon die out, are computed again.
 const KEPT_BYTES: usize = 64 << 20;
-const KEPT_GENOMES: usize = 5;
+const KEPT_GENOMES: usize = 6;
 
 /// Below any gap: it replaces the gap of a gesture that is known to be an error.
 const WRONG: Lanes = Lanes::splat(-1.0);

@@ -15,6 +15,9 @@ use crate::progress::Progress;
 
 const ONE: Lanes = Lanes::splat(1.0);
 
+/// Blocks of other classes that are scored before a mutation may be given up.
+const STRETCH: usize = 32;
+
 pub fn select(
     training: &Training,
     k: usize,
@@ -47,6 +50,10 @@ struct Climber<'a> {
     own: Vec<Lanes>,
     /// For each gesture, how many prototypes of other classes are at least that near.
     rivals: Vec<Lanes>,
+    /// No prototype of another class is nearer to a gesture than this, though none need be as near.
+    nearest_rival: Vec<Lanes>,
+    /// The blocks that hold a gesture with exactly one rival.
+    mendable: Vec<usize>,
     trial_row: Vec<Lanes>,
     trial_own: Vec<Lanes>,
     trial_rivals: Vec<Lanes>,
@@ -66,6 +73,8 @@ impl<'a> Climber<'a> {
             rows: choice.iter().flatten().map(row).try_collect()?,
             own: blank.clone(),
             rivals: blank.clone(),
+            nearest_rival: vec![Lanes::splat(f32::NEG_INFINITY); blank.len()],
+            mendable: Vec::new(),
             trial_row: blank.clone(),
             trial_own: blank.clone(),
             trial_rivals: blank,
@@ -78,6 +87,7 @@ impl<'a> Climber<'a> {
         }
         climber.own.clone_from(&climber.trial_own);
         climber.rivals.clone_from(&climber.trial_rivals);
+        climber.find_mendable();
         Ok(climber)
     }
 
@@ -86,11 +96,19 @@ impl<'a> Climber<'a> {
     fn count_rivals(&mut self, class: usize) {
         let (span, slots) = (self.training.span(class), &self.slots[class]);
         let (own, rivals) = (&self.trial_own[span.clone()], &mut self.trial_rivals[span.clone()]);
-        rivals.fill(Lanes::ZERO);
-        for row in self.rows[..slots.start].iter().chain(&self.rows[slots.end..]) {
-            for (rivals, gaps, &own) in izip!(&mut *rivals, &row[span.clone()], own) {
-                *rivals = *rivals + gaps.at_most(own);
+        for (block, &own, rivals, nearest) in izip!(span.clone(), own, rivals, &mut self.nearest_rival[span]) {
+            let mut count = Lanes::ZERO;
+            if nearest.any_at_most(own) {
+                let mut least = Lanes::INFINITY;
+                for others in [&self.rows[..slots.start], &self.rows[slots.end..]] {
+                    for row in others {
+                        count = count + row[block].at_most(own);
+                        least = row[block].min(least);
+                    }
+                }
+                *nearest = least;
             }
+            *rivals = count;
         }
     }
 
@@ -107,43 +125,58 @@ impl<'a> Climber<'a> {
         // The change in errors if the newcomer did no harm to other classes.
         let mut change = Lanes::ZERO;
         for (trial, now) in self.trial_rivals[span.clone()].iter().zip(&self.rivals[span.clone()]) {
-            change = change + trial.min(ONE) - now.min(ONE);
+            change = change + (trial.min(ONE) - now.min(ONE));
         }
-        for part in [0..span.start, span.end..self.own.len()] {
-            let old = izip!(&self.rows[outgoing][part.clone()], &self.own[part.clone()], &self.rivals[part.clone()]);
-            for ((gaps, &own, &now), trial) in old.zip(&mut self.trial_rivals[part]) {
-                *trial = now - gaps.at_most(own);
-                change = change + trial.min(ONE) - now.min(ONE);
-            }
+        for &block in self.mendable.iter().filter(|block| !span.contains(block)) {
+            change = change - self.rows[outgoing][block].at_most(self.own[block]) * self.rivals[block].at_most(ONE);
         }
         let mut change = change.sum();
-        for other in (0..self.slots.len()).filter(|&other| other != class) {
+        let blocks = training.all_blocks();
+        for stretch in blocks[..span.start].chunks(STRETCH).chain(blocks[span.end..].chunks(STRETCH)) {
             if change > 0.0 {
                 return false;
             }
-            change += self.harm(place, other);
+            change += self.harm(place, outgoing, stretch);
         }
         if change > 0.0 {
             return false;
         }
+        for part in [0..span.start, span.end..blocks.len()] {
+            for (nearest, gaps) in self.nearest_rival[part.clone()].iter_mut().zip(&self.trial_row[part]) {
+                *nearest = gaps.min(*nearest);
+            }
+        }
         std::mem::swap(&mut self.rows[outgoing], &mut self.trial_row);
         std::mem::swap(&mut self.rivals, &mut self.trial_rivals);
         self.own[span.clone()].copy_from_slice(&self.trial_own[span]);
+        self.find_mendable();
         true
     }
 
-    /// Adds the newcomer to the rivals of another class, and counts the errors that this makes.
+    /// Counts the rivals in a stretch of other classes after the mutation, and the errors that the newcomer adds.
     #[inline(always)]
-    fn harm(&mut self, place: usize, class: usize) -> f32 {
-        let span = self.training.span(class);
-        let row = &mut self.trial_row[span.clone()];
-        self.training.gaps(&[place], self.training.blocks_of(class), row);
+    fn harm(&mut self, place: usize, outgoing: usize, stretch: &[usize]) -> f32 {
+        let span = stretch[0]..stretch[0] + stretch.len();
+        let (row, trial) = (&mut self.trial_row[span.clone()], &mut self.trial_rivals[span.clone()]);
+        self.training.gaps(&[place], stretch, row);
+        let now = izip!(&self.rows[outgoing][span.clone()], &self.own[span.clone()], &self.rivals[span]);
         let mut harm = Lanes::ZERO;
-        for (gaps, &own, rivals) in izip!(&*row, &self.own[span.clone()], &mut self.trial_rivals[span]) {
-            let before = rivals.min(ONE);
-            *rivals = *rivals + gaps.at_most(own);
-            harm = harm + rivals.min(ONE) - before;
+        for ((old, &own, &rivals), new, trial) in izip!(now, &*row, trial) {
+            let (others, newcomer) = (rivals - old.at_most(own), new.at_most(own));
+            *trial = others + newcomer;
+            harm = harm + others.if_below(ONE, newcomer, Lanes::ZERO);
         }
         harm.sum()
+    }
+
+    #[inline(always)]
+    fn find_mendable(&mut self) {
+        self.mendable.resize(self.rivals.len(), 0);
+        let mut count = 0;
+        for (block, &rivals) in self.rivals.iter().enumerate() {
+            self.mendable[count] = block;
+            count += usize::from((rivals - ONE).abs().any_below(ONE));
+        }
+        self.mendable.truncate(count);
     }
 }

@@ -131,7 +131,7 @@ impl Pulls {
 
     /// Each prototype's sum, leaving zeros behind.
     fn take(&mut self) -> Vec<Vec<f32>> {
-        let sums = self.sums.chunks(self.width).map(|sums| sums.iter().map(Lanes::sum).collect()).collect();
+        let sums = self.sums.chunks(self.width).map(|sums| sums.iter().copied().map(Lanes::sum).collect()).collect();
         self.sums.fill(Lanes::ZERO);
         sums
     }
@@ -185,7 +185,7 @@ fn k_means(training: &Training, class: usize, k: usize, rng: &mut Random) -> Vec
     let starts = rows(&sample[..sample.len().min(STARTS.max(k))]);
     let (mut nearest, mut centres) = (far.clone(), Vec::new());
     for _ in 0..k {
-        let cost = |row| nearer(nearest.clone(), row).iter().map(Lanes::sum).sum::<f32>();
+        let cost = |row| nearer(nearest.clone(), row).iter().copied().map(Lanes::sum).sum::<f32>();
         let best = starts.iter().map(cost).position_min_by(f32::total_cmp).unwrap_or(0);
         nearest = nearer(nearest, &starts[best]);
         centres.push(sample[best].to_vec());
