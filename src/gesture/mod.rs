@@ -12,6 +12,7 @@ pub mod path;
 pub mod recognizer;
 pub mod rotation;
 pub mod select;
+pub mod simulate;
 pub mod table;
 pub mod templates;
 pub mod training;
