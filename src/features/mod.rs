@@ -1,0 +1,12 @@
+//! Feature recipes: from a table's rows, or from photographs, to numbers.
+
+pub mod artwork;
+pub mod dimensions;
+pub mod encoder;
+pub mod hog;
+pub mod lbp;
+pub mod measure;
+pub mod photographs;
+pub mod picture;
+pub mod recipe;
+pub mod words;
