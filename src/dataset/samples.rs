@@ -1,0 +1,60 @@
+//! Raw gaze samples, grouped into recordings.
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::{Recording, Scene, Table, Values};
+
+#[derive(Debug, Clone)]
+pub struct Samples {
+    /// [`Self::COLUMNS`], then the file's other columns. A lost sample has no position.
+    pub table: Table,
+    pub recordings: Vec<Recording>,
+    pub scene: Scene,
+}
+
+impl Samples {
+    pub const COLUMNS: [&str; 6] = ["participant", "trial", "stimulus", "time_ms", "x", "y"];
+
+    /// `table` starts with [`Self::COLUMNS`], and is sorted by participant, trial and time.
+    pub fn new(table: Table, scene: Scene) -> Self {
+        Self { recordings: Recording::all_in(&table), table, scene }
+    }
+
+    /// A recording's times, x and y.
+    pub fn signals(&self, recording: &Recording) -> [&[f64]; 3] {
+        [3, 4, 5].map(|column| match &self.table.columns[column].values {
+            Values::Numbers(numbers) => &numbers[recording.rows.clone()],
+            Values::Texts(_) => &[],
+        })
+    }
+
+    /// The median of the recordings' rates, to a tenth of a hertz.
+    pub fn rate_hz(&self) -> Option<f64> {
+        let intervals = self.recordings.iter().filter_map(|recording| sample_interval(self.signals(recording)[0]));
+        let intervals = intervals.sorted_by(f64::total_cmp).collect_vec();
+        intervals.get(intervals.len() / 2).map(|interval| (1e4 / interval).round() / 10.0)
+    }
+
+    pub(super) fn counts(&self) -> Vec<(&'static str, Value)> {
+        let participants = self.recordings.iter().map(|recording| &recording.participant).unique().count();
+        vec![
+            ("participants", participants.into()),
+            ("recordings", self.recordings.len().into()),
+            ("rate_hz", self.rate_hz().into()),
+        ]
+    }
+}
+
+/// The nominal time between samples: the mean of the steps that are no pause. Unlike the median, it is right for
+/// times rounded to 17, 16, 17 ms, and for two samples a millisecond.
+pub fn sample_interval(times: &[f64]) -> Option<f64> {
+    const CONSULTED: usize = 3000;
+    let steps = || times.array_windows().take(CONSULTED).map(|[earlier, later]| later - earlier);
+    let mut positive = steps().filter(|step| *step > 0.0).collect_vec();
+    let middle = positive.len().checked_sub(1)? / 2;
+    let usual = *positive.select_nth_unstable_by(middle, f64::total_cmp).1;
+    let regular = steps().filter(|step| (0.0..=1.5 * usual).contains(step));
+    let (sum, count) = regular.fold((0.0, 0.0), |(sum, count), step| (sum + step, count + 1.0));
+    Some(sum / count)
+}
