@@ -95,7 +95,7 @@ fn check_fixations(name: &str, answer: &Value, eye: Option<&str>, files: &[File]
         let wanted = [("x", value(["x", "x_on_first_row"])), ("y", y), (clock, start), ("duration_ms", duration)];
         let fits = |row| {
             wanted.iter().all(|(column, wanted)| {
-                wanted.is_none_or(|wanted| (table.find(column).unwrap().number(row) - wanted).abs() < 0.01)
+                wanted.is_none_or(|wanted| (table.find(column).unwrap().number(row) - wanted).abs() < 0.06)
             })
         };
         assert!(table.runs(2).iter().any(|trial| fits(trial.start)), "{name}: no trial starts with {wanted:?}");

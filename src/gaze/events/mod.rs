@@ -1,13 +1,17 @@
 //! Fixations and saccades from raw samples.
 
 mod adaptive;
+mod dataset;
 pub mod engbert;
+mod settings;
 mod threshold;
 mod trace;
 
 use std::ops::Range;
 
 pub use adaptive::default_noise_factor;
+pub use dataset::{Detected, detect, tidy};
+pub use settings::{Detection, Detector, Scale};
 pub use trace::{Trace, interpolate};
 
 use trace::length;

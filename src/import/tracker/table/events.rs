@@ -88,7 +88,7 @@ impl Collector<'_> {
         let (event_type, index, x_cell, y_cell) =
             (view.cell("event_type"), view.cell("event_index"), view.cell("x"), view.cell("y"));
         let is_fixation = |row| match (event_type(row), index(row)) {
-            (Some(kind), _) => ["fixation", "visual intake"]
+            (Some(kind), _) => ["fixation", "visual"]
                 .iter()
                 .any(|name| kind.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))),
             _ if view.layout.rows == Rows::Fixations => true,

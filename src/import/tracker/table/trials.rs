@@ -120,7 +120,8 @@ fn times(view: &View, rows: &[usize], reading: &mut Reading) -> Result<(Vec<f64>
 
     let cell = view.cell(role);
     let is_rounded = |row| cell(row).is_some_and(|cell| cell.contains(['E', 'e']) && cell.len() <= 12);
-    let ruined = rows.len() > 2 && rows.iter().all(|&row| is_rounded(row));
+    let ruined =
+        rows.len() > 2 && rows.iter().all(|&row| is_rounded(row)) && 2 * times.iter().dedup().count() <= times.len();
     if let Some(column) = view.mapping.get(role).filter(|_| !ruined) {
         reading.audit.column(&view.sheet.columns[column].name, role, Some(unit.symbol()));
         return Ok((times, unit));
