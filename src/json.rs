@@ -26,6 +26,14 @@ impl<T> OneOrMany<T> {
     }
 }
 
+/// A struct's fields.
+pub fn object(value: &impl Serialize) -> Result<Object> {
+    match serde_json::to_value(value)? {
+        Value::Object(fields) => Ok(fields),
+        other => Err(Error::internal(format!("{other} is not an object"))),
+    }
+}
+
 /// Parses the text of the form field or flag `name`. Blank text is an empty object.
 pub fn parse_object(name: &str, text: &str) -> Result<Object> {
     if text.trim().is_empty() {
@@ -40,7 +48,7 @@ pub fn parse_object(name: &str, text: &str) -> Result<Object> {
 ///
 /// Keys are checked one at a time, because serde loses both paths and unknown keys in flattened structs.
 pub fn typed<T: DeserializeOwned + Serialize + Default>(object: &Object) -> Result<T> {
-    let known: Object = serde_json::from_value(serde_json::to_value(T::default())?)?;
+    let known = self::object(&T::default())?;
     let mut given = Object::new();
     for (key, value) in object {
         if !known.contains_key(key) {

@@ -2,9 +2,17 @@
 //!
 //! Data moves one way, and a module uses only those listed before it in `docs/architecture.md`.
 
+pub mod analysis;
+pub mod api;
+pub mod cli;
 pub mod dataset;
 pub mod error;
+pub mod figure;
+pub mod gaze;
 pub mod import;
 pub mod json;
 pub mod learn;
 pub mod progress;
+pub mod service;
+pub mod store;
+pub mod worker;

@@ -1,1 +1,9 @@
+//! Every test, in one program, so that the library is linked once.
 
+mod common;
+mod figures;
+mod gestures;
+mod sequences;
+mod server;
+mod tables;
+mod trackers;
