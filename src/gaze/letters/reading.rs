@@ -1,0 +1,159 @@
+//! Scanpaths made ready for one encoding, so that each alphabet size costs a single pass.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Coder, Encoding, NO_LETTER, grid_shape, names};
+use crate::dataset::Fixation;
+use crate::gaze::viewing::Scanpath;
+
+pub struct Reading<'a> {
+    coder: &'a Coder,
+    scanpaths: &'a [Scanpath],
+    prepared: Vec<Prepared>,
+}
+
+enum Prepared {
+    Nothing,
+    /// Lengths, durations, or directions in turns.
+    Values(Vec<f64>),
+    /// For each item, how many in its scanpath are smaller.
+    Ranks(Vec<u32>),
+    /// Ranks by x, and the fixations from the top down.
+    RanksAndOrder(Vec<u32>, Vec<u32>),
+    Letters(Vec<u8>),
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn new(coder: &'a Coder, scanpaths: &'a [Scanpath]) -> Self {
+        let names = names(&coder.regions);
+        let letter = |name: &str| names.iter().position(|own| *own == name).unwrap_or(0) as u8;
+        let shapes = coder.regions.iter().filter_map(|region| Some((region, region.shape().ok()?, letter(&region.name)))).collect_vec();
+        let prepare = |path: &Scanpath| {
+            let along = |axis: fn(&Fixation) -> f64| path.fixations.iter().map(axis).collect_vec();
+            match coder.encoding {
+                Encoding::Grid | Encoding::GridX | Encoding::GridY | Encoding::Hotspot => Prepared::Nothing,
+                Encoding::Percentile => Prepared::RanksAndOrder(ranks(&along(|at| at.x)), order(&along(|at| at.y))),
+                Encoding::PercentileX => Prepared::Ranks(ranks(&along(|at| at.x))),
+                Encoding::PercentileY => Prepared::Ranks(ranks(&along(|at| at.y))),
+                Encoding::Amplitude => Prepared::Ranks(ranks(&coder.magnitudes(path))),
+                Encoding::AmplitudePooled | Encoding::Duration => Prepared::Values(coder.magnitudes(path)),
+                Encoding::Direction => Prepared::Values(path.fixations.array_windows().map(turns).collect()),
+                Encoding::Drawn => {
+                    let own = shapes.iter().filter(|(region, ..)| region.lies_on(&path.recording.stimulus)).collect_vec();
+                    let first = |at: &Fixation| own.iter().find(|(_, shape, _)| shape.contains(at.x, at.y));
+                    Prepared::Letters(path.fixations.iter().map(|at| first(at).map_or(NO_LETTER, |found| found.2)).collect())
+                }
+            }
+        };
+        Self { coder, scanpaths, prepared: scanpaths.par_iter().map(prepare).collect() }
+    }
+
+    /// Every scanpath's string: its letters without [`NO_LETTER`], collapsed if that was asked for.
+    pub fn strings(&self, alphabet: usize) -> Vec<Vec<u8>> {
+        let string = |scanpath| {
+            let mut letters = self.letters(scanpath, alphabet);
+            if letters.contains(&NO_LETTER) {
+                letters.retain(|letter| *letter != NO_LETTER);
+            }
+            if self.coder.collapse {
+                letters.dedup();
+            }
+            letters
+        };
+        (0..self.scanpaths.len()).map(string).collect()
+    }
+
+    /// A letter for each of a scanpath's fixations, or for each of its saccades.
+    pub fn letters(&self, scanpath: usize, alphabet: usize) -> Vec<u8> {
+        let (path, encoding) = (&self.scanpaths[scanpath], self.coder.encoding);
+        match &self.prepared[scanpath] {
+            Prepared::Letters(letters) => letters.clone(),
+            Prepared::Ranks(ranks) => equal_shares(ranks, alphabet),
+            Prepared::RanksAndOrder(ranks, downwards) => percentile_cells(path, ranks, downwards, grid_shape(encoding, alphabet)),
+            Prepared::Values(turns) if encoding == Encoding::Direction => {
+                let sector = |turn: f64| match (turn * alphabet as f64 + 0.5).floor() as i32 {
+                    _ if turn.is_nan() => NO_LETTER,
+                    sector => sector.rem_euclid(alphabet as i32) as u8,
+                };
+                turns.iter().copied().map(sector).collect()
+            }
+            Prepared::Values(values) => {
+                let cuts = &self.coder.cuts[&alphabet];
+                values.iter().map(|value| cuts.partition_point(|cut| cut < value) as u8).collect()
+            }
+            Prepared::Nothing if encoding == Encoding::Hotspot => {
+                let hotspots = self.coder.hotspots(&path.recording.stimulus);
+                let nearest = |at: &Fixation| {
+                    let distances = hotspots.iter().take(alphabet).map(|spot| (spot.x - at.x).powi(2) + (spot.y - at.y).powi(2));
+                    let closer = |best: (f64, u8), (distance, letter)| std::hint::select_unpredictable(distance < best.0, (distance, letter), best);
+                    distances.zip(0..).fold((f64::MAX, 0), closer).1
+                };
+                path.fixations.iter().map(nearest).collect()
+            }
+            Prepared::Nothing => {
+                let ((columns, rows), frame) = (grid_shape(encoding, alphabet), path.frame);
+                let cell = |offset: f64, extent: f64, cells: usize| ((offset * cells as f64 / extent) as u8).min(cells as u8 - 1);
+                let letter = |at: &Fixation| {
+                    cell(at.y - frame.top, frame.height, rows) * columns as u8 + cell(at.x - frame.left, frame.width, columns)
+                };
+                path.fixations.iter().map(letter).collect()
+            }
+        }
+    }
+}
+
+/// Anticlockwise from the right, between -1/2 and 1/2. A saccade of length zero has no direction.
+fn turns([from, to]: &[Fixation; 2]) -> f64 {
+    let (right, up) = (to.x - from.x, from.y - to.y);
+    if right == 0.0 && up == 0.0 { f64::NAN } else { up.atan2(right) / std::f64::consts::TAU }
+}
+
+fn order(values: &[f64]) -> Vec<u32> {
+    let mut order = (0..values.len() as u32).collect_vec();
+    order.sort_unstable_by(|&a, &b| values[a as usize].total_cmp(&values[b as usize]));
+    order
+}
+
+fn ranks(values: &[f64]) -> Vec<u32> {
+    let mut ranks = vec![0; values.len()];
+    let mut smaller = 0;
+    for ties in order(values).chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
+        ties.iter().for_each(|&item| ranks[item as usize] = smaller);
+        smaller += ties.len() as u32;
+    }
+    ranks
+}
+
+/// How many of the quantiles k / `bins` of `count` values lie strictly below one that has `smaller` below it.
+fn bin(smaller: u32, count: u32, bins: usize) -> u8 {
+    ((bins as u32 * smaller).saturating_sub(1) / count.saturating_sub(1).max(1)) as u8
+}
+
+fn equal_shares(ranks: &[u32], bins: usize) -> Vec<u8> {
+    ranks.iter().map(|&smaller| bin(smaller, ranks.len() as u32, bins)).collect()
+}
+
+/// Columns by x, then rows by y within each column.
+fn percentile_cells(path: &Scanpath, ranks: &[u32], downwards: &[u32], (columns, rows): (usize, usize)) -> Vec<u8> {
+    #[derive(Clone, Copy, Default)]
+    struct Column {
+        size: u32,
+        passed: u32,
+        last: Option<(f64, u8)>,
+    }
+    let mut letters = equal_shares(ranks, columns);
+    if rows > 1 {
+        let mut states = vec![Column::default(); columns];
+        letters.iter().for_each(|&column| states[usize::from(column)].size += 1);
+        for &item in downwards {
+            let (letter, y) = (&mut letters[item as usize], path.fixations[item as usize].y);
+            let column = &mut states[usize::from(*letter)];
+            let tied = column.last.filter(|last| last.0 == y);
+            let row = tied.map_or_else(|| bin(column.passed, column.size, rows), |last| last.1);
+            (column.passed, column.last) = (column.passed + 1, Some((y, row)));
+            *letter += row * columns as u8;
+        }
+    }
+    letters
+}
