@@ -1,5 +1,7 @@
 //! Reading the JSON that users write, with errors that name the field and the nearest valid name.
 
+use std::ops::RangeInclusive;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -23,6 +25,38 @@ impl<T> OneOrMany<T> {
             Self::One(value) => std::slice::from_ref(value),
             Self::Many(values) => values,
         }
+    }
+}
+
+/// Whole numbers: one, a list, or a range with its ends included.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a whole number, a list of them, or {\"min\": …, \"max\": …}"
+)]
+pub enum Counts {
+    One(usize),
+    List(Vec<usize>),
+    Range { min: usize, max: usize },
+}
+
+impl Counts {
+    /// The numbers, rising and without repeats. The parameter `name` allows those in `allowed`.
+    pub fn within(&self, name: &str, allowed: RangeInclusive<usize>) -> Result<Vec<usize>> {
+        let mut numbers = match self {
+            Self::One(number) => vec![*number],
+            Self::List(numbers) => numbers.clone(),
+            Self::Range { min, max } if allowed.contains(min) && allowed.contains(max) => (*min..=*max).collect(),
+            Self::Range { .. } => Vec::new(),
+        };
+        if numbers.is_empty() || !numbers.iter().all(|number| allowed.contains(number)) {
+            let (least, most) = allowed.into_inner();
+            return Err(Error::parameter(name, format!("give one or more whole numbers from {least} to {most}.")));
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
+        Ok(numbers)
     }
 }
 

@@ -15,14 +15,14 @@ use super::splits::{Splits, class_counts};
 #[derive(Debug)]
 pub struct Nest<'a> {
     splits: &'a Splits,
-    fits: Vec<InnerFit>,
+    pub(super) fits: Vec<InnerFit>,
 }
 
 #[derive(Debug)]
-struct InnerFit {
-    train: Vec<bool>,
+pub(super) struct InnerFit {
+    pub(super) train: Vec<bool>,
     /// Outer splits, each with the block on which it tests this model.
-    serves: Vec<(usize, usize)>,
+    pub(super) serves: Vec<(usize, usize)>,
 }
 
 /// The best candidate so far in each outer split, for one labelling. Threads may offer candidates in any order.

@@ -64,15 +64,15 @@ pub fn interval(study: &Study, predicted: &[Class]) -> [f64; 2] {
 ///
 /// The variance comes from leaving out each level of the `sampled` factors in turn. It is then doubled: every
 /// group is tested on the others and also trains their models, so each chance likeness counts twice.
-pub fn interval_of_share(hits: &[bool], sampled: &[&Factor]) -> [f64; 2] {
+pub fn interval_of_share(hits: &[impl Copy + Into<f64>], sampled: &[&Factor]) -> [f64; 2] {
     /// With no errors the spread between groups is unknown, and a group counts as no more rows than this.
     const ROWS_PER_FLAWLESS_GROUP: f64 = 5.0;
     let rows = hits.len() as f64;
-    let total = hits.iter().filter(|hit| **hit).count() as f64;
+    let total: f64 = hits.iter().map(|&hit| hit.into()).sum();
     let p = total / rows;
     let jackknife = |factor: &&Factor| {
         let without = |members: &Vec<usize>| {
-            (total - members.iter().filter(|&&row| hits[row]).count() as f64) / (rows - members.len() as f64).max(1.0)
+            (total - members.iter().map(|&row| hits[row].into()).sum::<f64>()) / (rows - members.len() as f64).max(1.0)
         };
         let levels = factor.levels as f64;
         (levels - 1.0) / levels * factor.members().iter().map(|members| (without(members) - p).powi(2)).sum::<f64>()
