@@ -1,5 +1,6 @@
 //! The analyses. Each is a pure function from a dataset and typed parameters to an [`Output`].
 
+pub mod classifier;
 mod entry;
 mod output;
 

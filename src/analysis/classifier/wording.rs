@@ -1,0 +1,129 @@
+//! A verdict in words: the finding, and the sentences of a methods paragraph.
+
+use itertools::Itertools;
+
+use super::verdict::Conclusion;
+use super::{Evaluation, Validation, Verdict};
+use crate::analysis::Finding;
+use crate::dataset::simplified;
+use crate::learn::one_vs_one::ClassWeight;
+use crate::learn::permutation::Design;
+use crate::learn::splits::STIMULUS_FOLDS;
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// "a, b and c".
+pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+    match items.into_iter().map(|item| item.to_string()).collect_vec().split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        only => only.map(|(only, _)| only.clone()).unwrap_or_default(),
+    }
+}
+
+fn p(value: f64) -> String {
+    format!("p = {value:.*}", if value < 0.001 { 5 } else { 3 })
+}
+
+impl Evaluation {
+    pub(super) fn groups_noun(&self) -> String {
+        match self.group.as_ref().map(|(column, _)| (column, simplified(column))) {
+            Some((_, name)) if ["participant", "person", "subject"].contains(&name.as_str()) => "people".into(),
+            Some((_, name)) if name == "stimulus" => "stimuli".into(),
+            Some((column, _)) => format!("{column} groups"),
+            None if self.study.held_out_stimuli.is_some() => "stimuli".into(),
+            None if self.study.recordings.levels < self.study.rows() => "recordings".into(),
+            None => self.noun.into(),
+        }
+    }
+
+    fn classes_in_words(&self) -> String {
+        match &self.classes[..] {
+            few if few.len() <= 4 => listed(few),
+            many => format!("the {} classes of {}", many.len(), self.label),
+        }
+    }
+
+    pub fn finding(&self, verdict: &Verdict) -> Finding {
+        let (classes, [low, high]) = (self.classes_in_words(), verdict.interval.map(percent));
+        let scores = format!(
+            "{} of {} were classified correctly for {} (95% interval {low} to {high}; always guessing the commonest class gets {}",
+            percent(verdict.accuracy),
+            self.noun,
+            verdict.generalises_to,
+            percent(verdict.baselines["majority"])
+        );
+        let tested = verdict.p_value.map(|value| format!("; {}", p(value))).unwrap_or_default();
+        let limit = if self.rests_on_stimuli() { ", for these stimuli alone" } else { "" };
+        let sentence = match verdict.verdict {
+            Conclusion::AboveChance => format!("The data tell {classes} apart{limit}: {scores}{tested})."),
+            Conclusion::NoEvidence => format!("There is no evidence that the data tell {classes} apart: {scores}{tested})."),
+            Conclusion::NotTested => format!("Whether the data tell {classes} apart was not tested against chance: {scores}{tested})."),
+        };
+        let figures = [
+            ("accuracy", verdict.accuracy),
+            ("balanced_accuracy", verdict.balanced_accuracy),
+            ("p_value", verdict.p_value.unwrap_or(f64::NAN)),
+            ("n", verdict.n as f64),
+        ];
+        Finding::new(sentence, figures)
+    }
+
+    /// How the model was validated and tested, and what came of it: the end of a methods paragraph.
+    pub fn methods(&self, validation: &Validation, verdict: &Verdict) -> String {
+        let (groups, folds) = (self.groups_noun(), self.splits.folds.levels);
+        let weights = match validation.class_weight {
+            ClassWeight::Balanced => "Classes were weighted inversely to their frequency in training. ",
+            ClassWeight::None => "",
+        };
+        let dealt = match &validation.fold_column {
+            Some(column) => format!("given by the column \"{column}\""),
+            None => format!("dealt at random, blind to the labels (seed {})", self.seed),
+        };
+        let stimuli = match self.study.crossed_stimuli() {
+            Some(stimuli) => format!(
+                ", crossed with {} folds of the {} stimuli, so that neither the group nor the stimulus of a test case was seen in training",
+                STIMULUS_FOLDS.min(stimuli.levels),
+                stimuli.levels
+            ),
+            None => String::new(),
+        };
+        let [low, high] = verdict.interval.map(percent);
+        let baselines = verdict.baselines.iter().map(|(name, accuracy)| format!("{} {}", name.replace('_', " "), percent(*accuracy)));
+        format!(
+            "{weights}Accuracy was estimated by {folds}-fold cross-validation over {} {groups}, with folds {dealt}{stimuli}. \
+             Every choice made from labels was made within the training folds. {} of {} {} were classified correctly \
+             ({}; 95% Wilson interval {low} to {high}, with its variance from a jackknife over {groups}, doubled for the \
+             overlap of training sets; balanced accuracy {}; baselines: {}). {}{}The analysis was run with Scanlab {}.",
+            self.study.groups.levels,
+            verdict.right,
+            verdict.n,
+            self.noun,
+            percent(verdict.accuracy),
+            percent(verdict.balanced_accuracy),
+            baselines.format(", "),
+            self.test_in_words(verdict),
+            if self.rests_on_stimuli() { "Stimuli were not held out, so the result concerns these stimuli alone. " } else { "" },
+            env!("CARGO_PKG_VERSION")
+        )
+    }
+
+    fn test_in_words(&self, verdict: &Verdict) -> String {
+        let Some(p_value) = verdict.p_value else { return "No permutation test was run. ".into() };
+        let (test, groups) = (&verdict.permutation_test, self.groups_noun());
+        let shuffled = match test.design {
+            Design::BetweenGroups => format!("among {groups}"),
+            Design::WithinGroups | Design::Mixed => format!("within {groups}"),
+            Design::BetweenStimuli => "among stimuli".into(),
+            Design::BetweenGroupsAndStimuli => format!("among {groups} and, separately, among stimuli, taking the larger p-value"),
+        };
+        format!(
+            "Balanced accuracy was tested by repeating the whole procedure on {} relabellings, shuffled {shuffled}{} \
+             (Ojala and Garriga, 2010): {}. ",
+            if test.exact { format!("all {} other", verdict.permutations) } else { verdict.permutations.to_string() },
+            if test.within_folds { " within each fold" } else { "" },
+            p(p_value)
+        )
+    }
+}
