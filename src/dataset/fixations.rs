@@ -31,15 +31,13 @@ impl Recording {
     /// The recordings of a sorted table whose first columns are participant, trial and stimulus.
     pub fn all_in(table: &Table) -> Vec<Self> {
         let text = |column: usize, row| table.columns[column].text(row);
-        let starts =
-            (0..table.rows()).filter(|&row| row == 0 || (0..2).any(|key| text(key, row) != text(key, row - 1)));
-        let recording = |(start, end)| Self {
-            participant: text(0, start).into(),
-            trial: text(1, start).into(),
-            stimulus: text(2, start).into(),
-            rows: start..end,
+        let recording = |rows: Range<usize>| Self {
+            participant: text(0, rows.start).into(),
+            trial: text(1, rows.start).into(),
+            stimulus: text(2, rows.start).into(),
+            rows,
         };
-        starts.chain([table.rows()]).tuple_windows().map(recording).collect()
+        table.runs(2).into_iter().map(recording).collect()
     }
 
     pub fn id(&self) -> String {

@@ -3,7 +3,10 @@
 pub mod csv;
 mod filter;
 mod fixations;
+pub mod gestures;
+mod images;
 mod region;
+mod samples;
 mod scene;
 mod table;
 
@@ -13,7 +16,10 @@ use utoipa::ToSchema;
 
 pub use filter::{Condition, Filter};
 pub use fixations::{Fixation, Fixations, Recording};
+pub use gestures::Gestures;
+pub use images::{Images, Photograph};
 pub use region::{Region, Shape};
+pub use samples::{Samples, sample_interval};
 pub use scene::{Picture, Rect, Scene, Screen};
 pub use table::{Column, Table, Texts, Values, natural_order, simplified};
 
@@ -21,6 +27,10 @@ pub use table::{Column, Table, Texts, Values, natural_order, simplified};
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Fixations,
+    Samples,
+    Gestures,
+    Table,
+    Images,
 }
 
 impl std::fmt::Display for Kind {
@@ -32,6 +42,10 @@ impl std::fmt::Display for Kind {
 #[derive(Debug)]
 pub enum Dataset {
     Fixations(Fixations),
+    Samples(Samples),
+    Gestures(Gestures),
+    Table(Table),
+    Images(Images),
 }
 
 /// The counts that describe a dataset at a glance. Which there are depends on its kind.
@@ -69,19 +83,27 @@ impl Dataset {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Fixations(_) => Kind::Fixations,
+Self::Samples(_) => Kind::Samples,
+Self::Gestures(_) => Kind::Gestures,
+Self::Table(_) => Kind::Table,
+Self::Images(_) => Kind::Images,
         }
     }
 
     /// The tidy table, as `data.csv` shows it.
     pub fn table(&self) -> &Table {
         match self {
-            Self::Fixations(fixations) => &fixations.table,
+            Self::Fixations(Fixations { table, .. }) | Self::Samples(Samples { table, .. }) | Self::Gestures(Gestures { table, .. }) | Self::Table(table) | Self::Images(Images { table, .. }) => table,
         }
     }
 
     pub fn summary(&self) -> Summary {
         let counts = match self {
             Self::Fixations(fixations) => fixations.counts(),
+Self::Samples(samples) => samples.counts(),
+Self::Gestures(gestures) => gestures.counts(),
+Self::Table(table) => vec![("columns", table.columns.len().into())],
+Self::Images(images) => images.counts(),
         };
         let rows = ("rows", self.table().rows().into());
         std::iter::once(rows).chain(counts).map(|(name, count)| (name.into(), count)).collect()
@@ -90,7 +112,10 @@ impl Dataset {
     /// Roughly how many bytes the dataset takes in memory.
     pub fn memory(&self) -> usize {
         let beside_table = match self {
-            Self::Fixations(fixations) => fixations.scene.memory(),
+            Self::Fixations(Fixations { scene, .. }) | Self::Samples(Samples { scene, .. }) => scene.memory(),
+Self::Gestures(gestures) => gestures.memory(),
+Self::Table(_) => 0,
+Self::Images(images) => images.memory(),
         };
         self.table().memory() + beside_table
     }

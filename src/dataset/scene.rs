@@ -52,6 +52,17 @@ impl Scene {
 }
 
 impl Screen {
+    /// This screen, with what it leaves open taken from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            width_px: self.width_px.or(other.width_px),
+            height_px: self.height_px.or(other.height_px),
+            width_cm: self.width_cm.or(other.width_cm),
+            height_cm: self.height_cm.or(other.height_cm),
+            distance_cm: self.distance_cm.or(other.distance_cm),
+        }
+    }
+
     pub fn rect(&self) -> Option<Rect> {
         Some(Rect::sized(self.width_px?, self.height_px?))
     }

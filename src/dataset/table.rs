@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::ops::Range;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use super::csv::{Cell, Csv};
 use crate::error::{Error, Result, quoted, suggest};
@@ -39,9 +41,30 @@ impl Texts {
         // Neighbouring rows mostly agree, which saves the hashing.
         let code = match self.codes.last() {
             Some(&last) if self.levels[last as usize] == text => last,
-            _ => self.levels.get_index_of(text).unwrap_or_else(|| self.levels.insert_full(text.into()).0) as u32,
+            _ => self.code_of(text),
         };
         self.codes.push(code);
+    }
+
+    fn code_of(&mut self, text: &str) -> u32 {
+        self.levels.get_index_of(text).unwrap_or_else(|| self.levels.insert_full(text.into()).0) as u32
+    }
+
+    fn push_repeated(&mut self, text: &str, count: usize) {
+        if count > 0 {
+            let code = self.code_of(text);
+            self.codes.resize(self.codes.len() + count, code);
+        }
+    }
+
+    /// Adds the cells of `other` that have these codes, looking each distinct one up once.
+    fn extend_from(&mut self, other: &Self, codes: impl ExactSizeIterator<Item = u32>) {
+        self.codes.reserve(codes.len());
+        let mut own = vec![None; other.levels.len()];
+        for code in codes {
+            let code = *own[code as usize].get_or_insert_with(|| self.code_of(&other.levels[code as usize]));
+            self.codes.push(code);
+        }
     }
 
     pub fn get(&self, row: usize) -> &str {
@@ -76,10 +99,34 @@ impl Column {
         Self { name: name.into(), values: Values::Texts(texts.into_iter().collect()) }
     }
 
+    /// Each text, as many times as its count says.
+    pub fn repeated<S: AsRef<str>>(name: impl Into<String>, runs: impl IntoIterator<Item = (S, usize)>) -> Self {
+        let mut texts = Texts::default();
+        runs.into_iter().for_each(|(text, count)| texts.push_repeated(text.as_ref(), count));
+        texts.codes.shrink_to_fit();
+        Self { name: name.into(), values: Values::Texts(texts) }
+    }
+
+    /// A number that two cells of this column share only if they are the same.
+    #[inline]
+    pub fn code(&self, row: usize) -> u64 {
+        match &self.values {
+            Values::Numbers(numbers) => numbers[row].to_bits(),
+            Values::Texts(texts) => texts.codes[row].into(),
+        }
+    }
+
     pub fn rows(&self) -> usize {
         match &self.values {
             Values::Numbers(numbers) => numbers.len(),
             Values::Texts(texts) => texts.codes.len(),
+        }
+    }
+
+    pub fn is_missing(&self, row: usize) -> bool {
+        match &self.values {
+            Values::Numbers(numbers) => numbers[row].is_nan(),
+            Values::Texts(texts) => texts.get(row).is_empty(),
         }
     }
 
@@ -103,8 +150,36 @@ impl Column {
     pub fn select(&self, rows: &[usize]) -> Self {
         match &self.values {
             Values::Numbers(numbers) => Self::numbers(&self.name, rows.iter().map(|&row| numbers[row]).collect()),
-            Values::Texts(texts) => Self::texts(&self.name, rows.iter().map(|&row| texts.get(row))),
+            Values::Texts(texts) => {
+                let mut selected = Texts::default();
+                selected.extend_from(texts, rows.iter().map(|&row| texts.codes[row]));
+                Self { name: self.name.clone(), values: Values::Texts(selected) }
+            }
         }
+    }
+
+    /// Columns one below another, each with its number of rows. Where there is none, the rows are missing.
+    fn stack(name: String, parts: Vec<(Option<Self>, usize)>) -> Self {
+        let total = parts.iter().map(|(_, rows)| rows).sum();
+        if parts.iter().flat_map(|(column, _)| column).all(|column| matches!(column.values, Values::Numbers(_))) {
+            let mut all = Vec::with_capacity(total);
+            for (column, rows) in parts {
+                match column.map(|column| column.values) {
+                    Some(Values::Numbers(numbers)) => all.extend(numbers),
+                    _ => all.resize(all.len() + rows, f64::NAN),
+                }
+            }
+            return Self::numbers(name, all);
+        }
+        let mut all = Texts { codes: Vec::with_capacity(total), ..Texts::default() };
+        for (column, rows) in parts {
+            match &column {
+                Some(Self { values: Values::Texts(texts), .. }) => all.extend_from(texts, texts.codes.iter().copied()),
+                Some(numbers) => (0..rows).for_each(|row| all.push(&numbers.text(row))),
+                None => all.push_repeated("", rows),
+            }
+        }
+        Self { name, values: Values::Texts(all) }
     }
 }
 
@@ -131,25 +206,35 @@ impl Table {
         Self { columns: self.columns.iter().map(|column| column.select(rows)).collect() }
     }
 
+    /// The runs of rows that agree in the first `keys` columns.
+    pub fn runs(&self, keys: usize) -> Vec<Range<usize>> {
+        let rows = self.rows();
+        let changes =
+            self.columns[..keys].iter().map(|column| (1..rows).filter(|&row| column.code(row) != column.code(row - 1)));
+        let edges = [0].into_iter().chain(changes.kmerge()).chain([rows]).dedup();
+        edges.tuple_windows().map(|(start, end)| start..end).collect()
+    }
+
     /// Tables one below another, with columns matched by name. A table that lacks a column leaves it missing.
     pub fn stack(mut tables: Vec<Self>) -> Self {
         if tables.len() == 1 {
             return tables.remove(0);
         }
-        let mut names: Vec<&str> = Vec::new();
-        for table in &tables {
-            let earlier: Vec<String> = names.iter().map(|name| simplified(name)).collect();
-            let all = table.columns.iter().map(|column| column.name.as_str());
-            names.extend(all.filter(|name| !earlier.contains(&simplified(name))));
-        }
-        let stacked = names.into_iter().map(|name| {
-            let parts: Vec<_> = tables.iter().map(|table| (table.find(name), table.rows())).collect();
-            let cells = parts.iter().flat_map(|&(column, rows)| (0..rows).map(move |row| (column, row)));
-            if parts.iter().filter_map(|part| part.0).all(|column| matches!(column.values, Values::Numbers(_))) {
-                Column::numbers(name, cells.map(|(column, row)| column.map_or(f64::NAN, |c| c.number(row))).collect())
-            } else {
-                Column::texts(name, cells.map(|(column, row)| column.map(|c| c.text(row)).unwrap_or_default()))
+        let heights = tables.iter().map(Self::rows).collect_vec();
+        // Two columns of one table may have the same simplified name, and are then told apart by their order.
+        let mut stacks: IndexMap<(String, usize), (String, Vec<Option<Column>>)> = IndexMap::new();
+        for (index, table) in tables.into_iter().enumerate() {
+            let mut seen = foldhash::HashMap::<String, usize>::default();
+            for column in table.columns {
+                let name = simplified(&column.name);
+                let twins = *seen.entry(name.clone()).and_modify(|twins| *twins += 1).or_default();
+                let new = || (column.name.clone(), vec![None; heights.len()]);
+                let (_, parts) = stacks.entry((name, twins)).or_insert_with(new);
+                parts[index] = Some(column);
             }
+        }
+        let stacked = stacks.into_values().map(|(name, parts)| {
+            Column::stack(name, parts.into_iter().zip(heights.iter().copied()).collect())
         });
         Self { columns: stacked.collect() }
     }

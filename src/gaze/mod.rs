@@ -1,1 +1,7 @@
 //! The science of gaze.
+
+pub mod compare;
+pub mod events;
+pub mod order;
+pub mod recurrence;
+pub mod window;

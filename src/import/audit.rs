@@ -26,6 +26,17 @@ pub struct FileAudit {
     pub rows_read: usize,
     pub left_out: LeftOut,
     pub columns: Vec<ColumnAudit>,
+    /// The eye that was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub eye: Option<String>,
+    /// The sampling rate that the file states.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_hz: Option<f64>,
+    /// The blinks that the tracker marked, and their total duration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blinks: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blink_ms: Option<f64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

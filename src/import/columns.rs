@@ -47,6 +47,20 @@ pub const PARTICIPANT: Role = Role {
     ],
 };
 
+#[rustfmt::skip]
+pub const TRIAL: Role = Role { name: "trial", aliases: &["trialid", "trialindex", "trialnumber", "trialnr", "trialno", "trialnum", "scanpath", "scanpathid"] };
+
+#[rustfmt::skip]
+pub const STIMULUS: Role = Role { name: "stimulus", aliases: &["stimulusid", "stimulusname", "stimuli", "stim", "image", "imagename", "imageid", "img", "picture", "painting", "media", "medianame", "scene", "item"] };
+
+/// Whether a simplified heading is `alias`, perhaps with a unit. Anything may follow an alias that ends in `*`.
+pub fn is_called(heading: &str, alias: &str) -> bool {
+    match alias.strip_suffix('*') {
+        Some(start) => heading.starts_with(start),
+        None => heading.strip_prefix(alias).is_some_and(|ending| UNIT_ENDINGS.contains(&ending)),
+    }
+}
+
 /// A sheet's columns by role.
 pub struct Mapping<'a> {
     sheet: &'a Sheet,
@@ -56,6 +70,47 @@ pub struct Mapping<'a> {
 impl<'a> Mapping<'a> {
     /// Follows `options.columns`, and finds the other roles by their names.
     pub fn new(sheet: &'a Sheet, roles: &[Role], options: &Options) -> Result<Self> {
+        let mut mapping = Self::stated(sheet, roles, options)?;
+        let headings: Vec<String> = sheet.names().map(simplified).collect();
+        for role in roles.iter().filter(|role| !options.columns.contains_key(role.name)) {
+            let own = simplified(role.name);
+            let mut names = std::iter::once(own.as_str()).chain(role.aliases.iter().copied());
+            let Some(column) = names.find_map(|alias| mapping.free_column(&headings, alias)) else { continue };
+            mapping.found.push((role.name, vec![column]));
+            let is_twin = |other: &usize| headings[*other] == headings[column] && mapping.role_of(*other).is_none();
+            if let Some(twin) = (0..headings.len()).find(is_twin) {
+                let detail = format!(
+                    "line {}: columns {} and {} are both called {}. Rename or remove one.",
+                    sheet.header_line,
+                    column + 1,
+                    twin + 1,
+                    quoted(&sheet.columns[column].name)
+                );
+                return Err(Error::file(&sheet.name, detail));
+            }
+        }
+        Ok(mapping)
+    }
+
+    /// For a vendor's table, in which our own name for a role may mean something else.
+    pub fn by_aliases(sheet: &'a Sheet, roles: &[Role], options: &Options) -> Result<Self> {
+        let mut mapping = Self::stated(sheet, roles, options)?;
+        let headings: Vec<String> = sheet.names().map(simplified).collect();
+        for role in roles.iter().filter(|role| !options.columns.contains_key(role.name)) {
+            let column = role.aliases.iter().find_map(|alias| mapping.free_column(&headings, alias));
+            mapping.found.extend(column.map(|column| (role.name, vec![column])));
+        }
+        Ok(mapping)
+    }
+
+    /// Of the columns that have no role yet and are called `alias`, the one with the plainest heading.
+    fn free_column(&self, headings: &[String], alias: &str) -> Option<usize> {
+        let called = (0..headings.len()).filter(|&column| is_called(&headings[column], alias));
+        let ending = |column: &usize| UNIT_ENDINGS.iter().position(|ending| headings[*column].strip_prefix(alias) == Some(ending));
+        called.filter(|&column| self.role_of(column).is_none()).min_by_key(ending)
+    }
+
+    fn stated(sheet: &'a Sheet, roles: &[Role], options: &Options) -> Result<Self> {
         let mut mapping = Self { sheet, found: Vec::new() };
         for (ours, theirs) in &options.columns {
             let Some(role) = roles.iter().find(|role| role.name == ours) else {
@@ -67,30 +122,6 @@ impl<'a> Mapping<'a> {
             };
             let columns: Vec<usize> = theirs.as_slice().iter().map(|name| mapping.named(name)).try_collect()?;
             mapping.found.push((role.name, columns));
-        }
-        let headings: Vec<String> = sheet.names().map(simplified).collect();
-        for role in roles.iter().filter(|role| !options.columns.contains_key(role.name)) {
-            let own = simplified(role.name);
-            let called = |alias: &str, ending: &str| -> Vec<usize> {
-                let free = (0..headings.len()).filter(|&column| mapping.role_of(column).is_none());
-                free.filter(|&column| headings[column].strip_prefix(alias) == Some(ending)).collect()
-            };
-            let names = std::iter::once(own.as_str()).chain(role.aliases.iter().copied());
-            let found = names
-                .cartesian_product(UNIT_ENDINGS)
-                .map(|(alias, ending)| called(alias, ending))
-                .find(|found| !found.is_empty());
-            if let Some([first, second, ..]) = found.as_deref() {
-                let detail = format!(
-                    "line {}: columns {} and {} are both called {}. Rename or remove one.",
-                    sheet.header_line,
-                    first + 1,
-                    second + 1,
-                    quoted(&sheet.columns[*first].name)
-                );
-                return Err(Error::file(&sheet.name, detail));
-            }
-            mapping.found.extend(found.map(|columns| (role.name, columns)));
         }
         Ok(mapping)
     }
@@ -131,14 +162,16 @@ impl<'a> Mapping<'a> {
     /// The text of the column that plays `role`. Several columns are joined by hyphens.
     pub fn texts(&self, role: &str) -> Result<Option<Column>> {
         self.all(role).iter().try_for_each(|&column| self.sheet.require_whole(column))?;
+        Ok(self.labels(role))
+    }
+
+    /// As [`Self::texts`], but a row that ends early is simply empty.
+    pub fn labels(&self, role: &str) -> Option<Column> {
         let mut parts: Vec<Column> = self.all(role).iter().map(|&column| self.sheet.texts(column, role)).collect();
         if parts.len() < 2 {
-            return Ok(parts.pop());
+            return parts.pop();
         }
-        Ok(Some(Column::texts(
-            role,
-            (0..self.sheet.rows()).map(|row| parts.iter().map(|part| part.text(row)).join("-")),
-        )))
+        Some(Column::texts(role, (0..self.sheet.rows()).map(|row| parts.iter().map(|part| part.text(row)).join("-"))))
     }
 }
 

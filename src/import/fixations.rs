@@ -2,22 +2,21 @@
 
 use itertools::Itertools;
 
-use super::columns::{Mapping, PARTICIPANT, Role, unused_name};
+use super::columns::{Mapping, PARTICIPANT, Role, STIMULUS, TRIAL, unused_name};
 use super::recordings::{self, Part};
-use super::sheet::{self, Sheet};
+use super::sheet::Sheet;
 use super::time_units::TimeUnit;
-use super::{Audit, File, FileAudit, Options, stimuli};
-use crate::dataset::{Column, Fixations, Scene, Table, simplified};
-use crate::error::{Code, Error, Result, quoted, suggest};
+use super::{Audit, FileAudit, Options};
+use crate::dataset::{Column, Table, simplified};
+use crate::error::{Error, Result, quoted};
 
 const USUAL_FIXATION_MS: f64 = 250.0;
-const TIME_ROLES: [&str; 3] = ["onset_ms", "duration_ms", "end_ms"];
 
 #[rustfmt::skip]
 const ROLES: [Role; 10] = [
     PARTICIPANT,
-    Role { name: "trial", aliases: &["trialid", "trialindex", "trialnumber", "trialnr", "trialno", "trialnum", "scanpath", "scanpathid"] },
-    Role { name: "stimulus", aliases: &["stimulusid", "stimulusname", "stimuli", "stim", "image", "imagename", "imageid", "img", "picture", "painting", "media", "medianame", "scene", "item"] },
+    TRIAL,
+    STIMULUS,
     Role { name: "x", aliases: &["fixationx", "fixx", "xfix", "gazex", "posx", "xpos", "positionx", "xposition", "fixationpointx", "fixposx", "xcoord", "xcoordinate", "coordx", "locationx", "locx", "meanx", "xmean", "avgx", "axp"] },
     Role { name: "y", aliases: &["fixationy", "fixy", "yfix", "gazey", "posy", "ypos", "positiony", "yposition", "fixationpointy", "fixposy", "ycoord", "ycoordinate", "coordy", "locationy", "locy", "meany", "ymean", "avgy", "ayp"] },
     Role { name: "onset_ms", aliases: &["onset", "start", "starttime", "fixationonset", "fixonset", "fixationstart", "fixstart", "onsettime", "tstart", "stime", "begin", "starttimestamp", "timestamp", "time", "t"] },
@@ -27,55 +26,32 @@ const ROLES: [Role; 10] = [
     Role { name: "label", aliases: &[] },
 ];
 
-pub fn read(files: &[File], pictures: &[File], options: &Options, audit: &mut Audit) -> Result<Fixations> {
-    if let Some(name) = options.units.keys().find(|name| !TIME_ROLES.contains(&name.as_str())) {
-        return Err(Error::parameter(
-            "units",
-            format!("{} is no column of times. {}", quoted(name), suggest(name, TIME_ROLES)),
-        ));
-    }
-    let mut parts = Vec::new();
-    let mut passed_over = Vec::new();
-    for file in files {
-        let sheets = match sheet::read(file, options) {
-            Err(error) if !is_meant_as_data(&file.name) => {
-                passed_over.push(error);
-                continue;
-            }
-            sheets => sheets?,
-        };
-        let whole_file = sheets.len() == 1 && is_meant_as_data(&file.name);
-        for sheet in &sheets {
-            let mapping =
-                Mapping::new(sheet, &ROLES, options).and_then(|mapping| mapping.require("x").map(|_| mapping));
-            match mapping {
-                Ok(mapping) => parts.push(read_sheet(sheet, &mapping, file.version, options, audit)?),
-                Err(error) if whole_file => return Err(error),
-                Err(error) => passed_over.push(error),
-            }
-        }
-    }
-    if parts.is_empty() {
-        let no_table =
-            Error::new(Code::InvalidFile, "The upload holds no table of fixations. Add a CSV, TSV or .xlsx file.");
-        return Err(passed_over.into_iter().next().unwrap_or(no_table));
-    }
-    for error in passed_over {
-        audit.note(format!("Not read as fixations: {error}"));
-    }
-    let mut fixations = Fixations::new(recordings::assemble(parts, audit)?, Scene::default());
-    fixations.scene = stimuli::scene(&fixations.scanpaths, pictures, options, audit)?;
-    Ok(fixations)
+/// The sheet's columns, if it has a position.
+pub fn mapping<'a>(sheet: &'a Sheet, options: &Options) -> Result<Mapping<'a>> {
+    let mapping = Mapping::new(sheet, &ROLES, options)?;
+    mapping.require("x")?;
+    Ok(mapping)
+}
+
+/// Whether the sheet has a position and a time, or a position and a scanpath. Many a table has only `x` and `y`.
+pub fn recognises(sheet: &Sheet, options: &Options) -> bool {
+    let Ok(mapping) = Mapping::new(sheet, &ROLES, options) else {
+        return sheet.names().any(|name| ["onsetms", "durationms"].contains(&simplified(name).as_str()));
+    };
+    let count = |roles: &[&str]| roles.iter().filter(|role| mapping.get(role).is_some()).count();
+    let (axes, times) = (count(&["x", "y"]), count(&["onset_ms", "duration_ms", "fixation"]));
+    let keys = count(&["participant", "trial", "stimulus"]);
+    (axes > 0 && times > 0) || (axes == 2 && keys > 1) || (times > 1 && keys > 1)
 }
 
 /// A README or a script beside the data is passed over, but a broken table never is: a participant would go missing.
-fn is_meant_as_data(name: &str) -> bool {
+pub fn is_meant_as_data(name: &str) -> bool {
     let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
     let is_prose = ["readme", "license", "licence", "notes"].iter().any(|start| name.starts_with(start));
     !is_prose && [".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls"].iter().any(|ending| name.ends_with(ending))
 }
 
-fn read_sheet(sheet: &Sheet, mapping: &Mapping, version: i32, options: &Options, audit: &mut Audit) -> Result<Part> {
+pub fn read_sheet(sheet: &Sheet, mapping: &Mapping, version: i32, options: &Options, audit: &mut Audit) -> Result<Part> {
     let mut file = FileAudit { format: format!("fixation table ({})", sheet.audit.format), ..sheet.audit.clone() };
     let (x, y) = (sheet.numbers(mapping.require("x")?)?, sheet.numbers(mapping.require("y")?)?);
     if sheet.rows() == 0 {
@@ -136,7 +112,8 @@ fn read_sheet(sheet: &Sheet, mapping: &Mapping, version: i32, options: &Options,
             columns.push(sheet.texts(index, &meaning));
         }
         let unit = times.units.iter().find(|(column, _)| *column == index).map(|(_, unit)| unit.symbol());
-        let unit = unit.or(matches!(role, Some("x" | "y")).then_some("px, y downwards"));
+        let coordinates = options.coordinates.unwrap_or_default().to_string();
+let unit = unit.or(matches!(role, Some("x" | "y")).then_some(&coordinates));
         file.column(&cells.name, role.unwrap_or(&meaning), unit);
     }
     audit.files.push(file);
@@ -214,7 +191,7 @@ impl Times {
 }
 
 /// The time from each fixation to the next of its scanpath, in whatever order the rows stand.
-fn steps_within_scanpaths(sheet: &Sheet, mapping: &Mapping, times: &[f64]) -> impl Iterator<Item = f64> {
+pub fn steps_within_scanpaths(sheet: &Sheet, mapping: &Mapping, times: &[f64]) -> impl Iterator<Item = f64> + use<> {
     let keys = ["participant", "trial", "stimulus"].map(|role| mapping.get(role));
     let rows = times.iter().enumerate().filter(|(_, time)| !time.is_nan());
     let scanpaths =

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::fixations::is_meant_as_data;
 use super::labels::Labels;
 use super::recordings::{self, Part};
 use super::sheet::{Head, Plan, Sheet};
@@ -31,14 +32,16 @@ struct Survey<'a> {
     binaries: Vec<(&'a File, Error)>,
 }
 
-/// Whether a tracker wrote any of the files.
-pub fn has_tracker_file(files: &[File], options: &Options) -> bool {
-    let is_report = |head: &Head| !is_tidy(&head.sheet) && tracker::refuse_report(head).is_some();
+/// Whether any of the files holds gaze, or is meant to.
+pub fn recognises(files: &[File], options: &Options) -> bool {
+    let is_gaze = |head: &Head| {
+        tracker::refuse_report(head).is_some() || fixations::recognises(&head.sheet, options) || samples::fits(&head.sheet, options)
+    };
+    let holds_gaze = |file: &&File| tracker::refuse_binary(file).is_some() || Head::first_rows(file, options).iter().any(is_gaze);
     let mut others = files.iter().collect_vec();
-    !tracker::take_exports(&mut others).is_ok_and(|exports| exports.is_empty())
-        || others
-            .iter()
-            .any(|file| tracker::refuse_binary(file).is_some() || Head::first_rows(file, options).iter().any(is_report))
+    options.columns.keys().any(|role| role == "x" || TIME_ROLES.contains(&role.as_str()))
+        || !tracker::take_exports(&mut others).is_ok_and(|exports| exports.is_empty())
+        || others.iter().any(holds_gaze)
 }
 
 /// Fixations where the files have them and `kinds` allows, and otherwise samples. No `kinds` allows both.
@@ -102,13 +105,6 @@ pub fn read(
 /// Our own `data.csv` may carry a vendor's columns after ours.
 fn is_tidy(sheet: &Sheet) -> bool {
     ["x", "y"].iter().all(|ours| sheet.names().any(|name| simplified(name) == *ours))
-}
-
-/// A README or a script beside the data is passed over, but a broken table never is: a participant would go missing.
-fn is_meant_as_data(name: &str) -> bool {
-    let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
-    let is_prose = ["readme", "license", "licence", "notes"].iter().any(|start| name.starts_with(start));
-    !is_prose && [".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls"].iter().any(|ending| name.ends_with(ending))
 }
 
 impl Source<'_> {
@@ -176,7 +172,8 @@ impl<'a> Survey<'a> {
             return self.sources.push(Source::Table(head, Kind::Samples));
         }
         let Err(error) = as_fixations else { return self.sources.push(Source::Table(head, Kind::Fixations)) };
-        match (Labels::read(&head.sheet), tracker::refuse_report(&head)) {
+        let advice = tracker::refuse_report(&head).filter(|_| error.code != Code::InvalidParameter);
+        match (Labels::read(&head.sheet), advice) {
             (Ok(Some(_)), _) | (Err(_), None) => self.labels.push(head),
             (_, advice) => self.unread.push((advice.unwrap_or(error), is_data)),
         }

@@ -2,14 +2,27 @@
 
 mod audit;
 pub mod columns;
+mod coordinates;
 mod fixations;
+mod gaze;
+mod gestures;
+mod images;
+mod json_records;
+mod labels;
+mod libsvm;
 mod options;
+mod photograph;
 pub mod picture;
 mod recordings;
+mod samples;
 pub mod sheet;
 mod stimuli;
+mod table;
 mod time_units;
+mod tracker;
 pub mod unpack;
+
+use std::borrow::Cow;
 
 use bytes::Bytes;
 
@@ -30,15 +43,30 @@ pub struct File {
 }
 
 impl File {
+    /// Formats are recognised by this many bytes.
+    const START: usize = 1 << 16;
+
     pub fn new(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
         Self { name: name.into(), bytes: bytes.into(), version: 1 }
     }
 
     /// The contents as text, whatever their encoding.
-    pub fn text(&self) -> std::borrow::Cow<'_, str> {
-        let name = csv_nose::detect_encoding(&self.bytes).name;
-        encoding_rs::Encoding::for_label(name.as_bytes()).unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0
+    pub fn text(&self) -> Cow<'_, str> {
+        decoded(&self.bytes)
     }
+
+    /// The beginning of [`Self::text`].
+    fn start(&self) -> Cow<'_, str> {
+        let bytes = &self.bytes[..self.bytes.len().min(Self::START)];
+        // A character cut in two must not suggest another encoding.
+        let cut = str::from_utf8(bytes).err().filter(|error| error.error_len().is_none());
+        decoded(cut.map_or(bytes, |cut| &bytes[..cut.valid_up_to()]))
+    }
+}
+
+fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    let name = csv_nose::detect_encoding(bytes).name;
+    encoding_rs::Encoding::for_label(name.as_bytes()).unwrap_or(encoding_rs::UTF_8).decode(bytes).0
 }
 
 #[derive(Debug)]
@@ -56,9 +84,39 @@ pub fn import(files: &[File], kinds: &[Kind], options: &Options) -> Result<Impor
     let mut audit = Audit::default();
     let (pictures, others): (Vec<File>, Vec<File>) =
         unpack::unpack(files, &mut audit)?.into_iter().partition(|file| picture::is_picture(&file.bytes));
-    let dataset = match kinds.first() {
-        Some(Kind::Fixations) | None => Dataset::Fixations(fixations::read(&others, &pictures, options, &mut audit)?),
+    let kind = likeliest_kind(&others, &pictures, kinds, options);
+    if matches!(kind, Kind::Gestures | Kind::Table) && !pictures.is_empty() {
+        audit.note(format!("The upload's {} images were not read.", pictures.len()));
+    }
+    let dataset = match kind {
+        Kind::Fixations | Kind::Samples => gaze::read(&others, &pictures, kinds, options, &mut audit)?,
+        Kind::Gestures => Dataset::Gestures(gestures::read(&others, options, &mut audit)?),
+        Kind::Table => Dataset::Table(table::read(&others, options, &mut audit)?),
+        Kind::Images => Dataset::Images(images::read(&others, &pictures, options, &mut audit)?),
     };
     audit.total();
     Ok(Imported { dataset, audit })
+}
+
+/// Fixations and samples are told apart later, so either stands for both.
+fn likeliest_kind(others: &[File], pictures: &[File], kinds: &[Kind], options: &Options) -> Kind {
+    const FILES_CONSULTED: usize = 200;
+    let is_gaze = |kind: &Kind| matches!(kind, Kind::Fixations | Kind::Samples);
+    if let [first, rest @ ..] = kinds
+        && (rest.is_empty() || kinds.iter().all(is_gaze))
+    {
+        return *first;
+    }
+    let some = &others[..others.len().min(FILES_CONSULTED)];
+    let fits = |kind: &Kind| match kind {
+        Kind::Gestures => some.iter().any(|file| gestures::recognises(file, options)),
+        Kind::Fixations | Kind::Samples => gaze::recognises(some, options),
+        Kind::Images => pictures.len() > others.len() || images::has_manifest(pictures, some, options),
+        Kind::Table => true,
+    };
+    let most_telling_first = [Kind::Gestures, Kind::Fixations, Kind::Samples, Kind::Images, Kind::Table];
+    let allowed = most_telling_first.into_iter().filter(|kind| kinds.is_empty() || kinds.contains(kind));
+    let mut candidates: Vec<Kind> = allowed.collect();
+    candidates.dedup_by(|a, b| is_gaze(a) && is_gaze(b));
+    candidates.iter().copied().find(fits).unwrap_or(candidates[0])
 }

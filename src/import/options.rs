@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::coordinates::Coordinates;
+use super::tracker::Eye;
 use super::sheet::Decimal;
 use super::time_units::TimeUnit;
 use crate::dataset::{Region, Screen};
@@ -22,6 +24,10 @@ pub struct Options {
     pub decimal: Option<Decimal>,
     /// The one sheet of a workbook to read.
     pub sheet: Option<String>,
+    /// The eye to read where both were tracked.
+    pub eye: Option<Eye>,
+    /// How the file measures positions, if not as its format does or in pixels from the top left.
+    pub coordinates: Option<Coordinates>,
     pub screen: Screen,
     /// Each stimulus's place on the screen as `[left, top, width, height]`. The name `*` stands for all others.
     pub stimuli: BTreeMap<String, [f64; 4]>,

@@ -1,25 +1,27 @@
-//! Joins the files' fixations into one table of scanpaths, each in time order.
+//! Joins the files' fixations or samples into one table of recordings, each in time order.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use itertools::Itertools;
 
 use super::Audit;
-use crate::dataset::{Column, Recording, Table, natural_order};
+use crate::dataset::{Column, Kind, Table, Values, natural_order};
 use crate::error::{Code, Error, Result, quoted};
 
 const PARTICIPANT: usize = 0;
 const TRIAL: usize = 1;
 const STIMULUS: usize = 2;
-const ONSET: usize = 5;
+/// Of fixations.
 const DURATION: usize = 6;
 
-/// One sheet's fixations, under the tidy columns. Participants are blank if it names none.
+/// One sheet's rows, under the tidy columns. Participants are blank if it names none.
 pub struct Part {
     pub name: String,
     pub version: i32,
     pub table: Table,
+    /// Each row's line. A tracker's reader, which sorts its own rows, gives none.
     pub lines: Vec<u64>,
     pub onsets: Onsets,
 }
@@ -33,63 +35,126 @@ pub enum Onsets {
     OrderOnly,
 }
 
-pub fn assemble(mut parts: Vec<Part>, audit: &mut Audit) -> Result<Table> {
+/// The parts' rows, one below another.
+struct Stack {
+    table: Table,
+    parts: Vec<Part>,
+    /// Each part's first row.
+    starts: Vec<usize>,
+    kind: Kind,
+}
+
+fn time_column(kind: Kind) -> usize {
+    if kind == Kind::Samples { 3 } else { 5 }
+}
+
+pub fn assemble(mut parts: Vec<Part>, kind: Kind, audit: &mut Audit) -> Result<Table> {
     name_participants_after_files(&mut parts, audit);
-    let origins: Vec<(usize, u64)> =
-        parts.iter().enumerate().flat_map(|(index, part)| part.lines.iter().map(move |&line| (index, line))).collect();
+    let starts = parts.iter().scan(0, |next, part| Some(std::mem::replace(next, *next + part.table.rows()))).collect();
     let mut table = Table::stack(parts.iter_mut().map(|part| std::mem::take(&mut part.table)).collect());
     if table.rows() == 0 {
-        return Err(Error::new(
-            Code::InvalidFile,
-            format!("{}: no row has both a position and a time. Export it again.", parts[0].name),
-        ));
+        let name = parts.first().map_or("The upload", |part| &part.name);
+        let detail = format!("{name}: no row has both a position and a time. Export it again.");
+        return Err(Error::new(Code::InvalidFile, detail));
     }
-    for column in table
-        .columns
-        .iter_mut()
-        .filter(|column| ["participant", "trial", "stimulus", "label"].contains(&column.name.as_str()))
-    {
-        unify_case(column, audit);
+    for column in &mut table.columns {
+        if ["participant", "trial", "stimulus", "label"].contains(&column.name.as_str()) {
+            unify_case(column, audit);
+        }
     }
     split_trials_by_stimulus(&mut table, audit);
 
-    let (mut order, mut kinds) = (Vec::with_capacity(table.rows()), Vec::new());
-    for mut rows in scanpath_rows(&table) {
-        let part = |row: usize| &parts[origins[row].0];
-        let newest = rows.iter().map(|&row| part(row).version).max();
+    let stack = Stack { table, parts, starts, kind };
+    let (mut order, mut kinds) = (Vec::<Range<usize>>::new(), Vec::new());
+    for runs in recording_runs(&stack.table) {
+        let runs = stack.in_time_order(runs, audit)?;
+        kinds.push(stack.origin(runs[0].start).0.onsets);
+        order.extend(runs);
+    }
+    let mut table = stack.table;
+    if order.iter().cloned().coalesce(joined).ne(std::iter::once(0..table.rows())) {
+        let rows = order.into_iter().flatten().collect_vec();
+        table.columns.iter_mut().for_each(|column| *column = column.select(&rows));
+    }
+    count_from_trial_start(&mut table, time_column(kind), &kinds, audit);
+    Ok(table)
+}
+
+fn joined(a: Range<usize>, b: Range<usize>) -> Result<Range<usize>, (Range<usize>, Range<usize>)> {
+    if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) }
+}
+
+impl Stack {
+    /// The part that a row came from, and its line there.
+    fn origin(&self, row: usize) -> (&Part, Option<u64>) {
+        let index = self.starts.partition_point(|start| *start <= row) - 1;
+        (&self.parts[index], self.parts[index].lines.get(row - self.starts[index]).copied())
+    }
+
+    fn time(&self, row: usize) -> f64 {
+        self.table.columns[time_column(self.kind)].number(row)
+    }
+
+    /// One recording's rows in its newest version, without duplicates.
+    fn in_time_order(&self, runs: Vec<Range<usize>>, audit: &mut Audit) -> Result<Vec<Range<usize>>> {
+        let part = |row: usize| self.origin(row).0;
+        if let ([run], Kind::Samples) = (&runs[..], self.kind)
+            && std::ptr::eq(part(run.start), part(run.end - 1))
+            && run.clone().map(|row| self.time(row)).is_sorted_by(|a, b| a < b)
+        {
+            return Ok(runs);
+        }
+        let mut rows = runs.into_iter().flatten().collect_vec();
         let all = rows.len();
-        rows.retain(|&row| Some(part(row).version) == newest);
+        if !self.parts.iter().map(|part| part.version).all_equal() {
+            rows = rows.into_iter().max_set_by_key(|&row| part(row).version);
+        }
         audit.left_out.add("replaced_by_a_later_version", all - rows.len());
 
-        let number = |column: usize, row: usize| table.columns[column].number(row);
-        rows.sort_by(|&a, &b| number(ONSET, a).total_cmp(&number(ONSET, b)));
+        rows.sort_by(|&a, &b| self.time(a).total_cmp(&self.time(b)));
+        let repeats = |a: usize, b: usize| {
+            self.time(a) == self.time(b) && self.table.columns.iter().all(|column| column.code(a) == column.code(b))
+        };
         let current = rows.len();
-        rows.dedup_by(|a, b| {
-            number(ONSET, *a) == number(ONSET, *b)
-                && table.columns.iter().all(|column| column.text(*a) == column.text(*b))
-        });
+        rows.dedup_by(|a, b| repeats(*a, *b));
         audit.left_out.add("duplicate_row", current - rows.len());
-
-        let onsets = part(rows[0]).onsets;
-        if let Some((a, b)) = interleaved(&table, &rows, onsets) {
-            let detail = format!(
-                "line {}, column \"onset_ms\": this fixation and the one on line {} of {} happen at once, in trial {} of \
-                 participant {}. If trials repeat across blocks, sessions or eyes, join the columns that tell them apart: \
-                 {{\"columns\": {{\"trial\": [\"block\", \"trial\"]}}}}. If times are not in milliseconds, set `units`.",
-                origins[b].1,
-                origins[a].1,
-                part(a).name,
-                quoted(&table.columns[TRIAL].text(a)),
-                quoted(&table.columns[PARTICIPANT].text(a)),
-            );
-            return Err(Error::file(&part(b).name, detail));
+        match self.interleaved(&rows) {
+            Some((a, b)) => Err(self.at_once(a, b)),
+            None => Ok(rows.into_iter().map(|row| row..row + 1).coalesce(joined).collect()),
         }
-        kinds.push(onsets);
-        order.extend(rows);
     }
-    let mut table = table.select(&order);
-    count_from_trial_start(&mut table, &kinds, audit);
-    Ok(table)
+
+    /// Two rows that overlap, if so many do that `rows` must be two recordings shuffled together.
+    fn interleaved(&self, rows: &[usize]) -> Option<(usize, usize)> {
+        let (part, line) = self.origin(rows[0]);
+        let overlap = |&(a, b): &(usize, usize)| {
+            let step = self.time(b) - self.time(a);
+            match self.kind {
+                // A fast tracker's neighbouring samples share their millisecond.
+                Kind::Samples => step == 0.0 && a.abs_diff(b) > 1,
+                _ if part.onsets == Onsets::OrderOnly => step == 0.0,
+                _ => step == 0.0 || (line.is_some() && step < self.table.columns[DURATION].number(a) / 2.0),
+            }
+        };
+        let overlapping = rows.iter().copied().tuple_windows().filter(overlap).collect_vec();
+        (overlapping.len() > 2 && 5 * overlapping.len() > rows.len()).then(|| overlapping[0])
+    }
+
+    fn at_once(&self, a: usize, b: usize) -> Error {
+        let place = |row| self.origin(row).1.map_or("a row".into(), |line| format!("line {line}"));
+        let detail = format!(
+            "{}, column {}: this and {} of {} happen at once, in trial {} of participant {}. If trials repeat across \
+             blocks, sessions or eyes, join the columns that tell them apart: \
+             {{\"columns\": {{\"trial\": [\"block\", \"trial\"]}}}}. If times are not in milliseconds, set `units`.",
+            place(b),
+            quoted(&self.table.columns[time_column(self.kind)].name),
+            place(a),
+            self.origin(a).0.name,
+            quoted(&self.table.columns[TRIAL].text(a)),
+            quoted(&self.table.columns[PARTICIPANT].text(a)),
+        );
+        Error::file(&self.origin(b).0.name, detail)
+    }
 }
 
 fn name_participants_after_files(parts: &mut [Part], audit: &mut Audit) {
@@ -103,13 +168,16 @@ fn name_participants_after_files(parts: &mut [Part], audit: &mut Audit) {
         parts.iter_mut().filter(|part| part.table.rows() > 0 && part.table.columns[PARTICIPANT].text(0).is_empty())
     {
         let name = if stems_differ { stem(&part.name) } else { part.name.clone() };
-        part.table.columns[PARTICIPANT] = Column::texts("participant", std::iter::repeat_n(name, part.table.rows()));
+        part.table.columns[PARTICIPANT] = Column::repeated("participant", [(name, part.table.rows())]);
         audit.note("A file has no participant column, so it counts as one participant, named after the file.");
     }
 }
 
 /// `p01` is `P01`: as two people they would end up on both sides of a split. The commonest spelling wins.
-fn unify_case(column: &mut Column, audit: &mut Audit) {
+pub fn unify_case(column: &mut Column, audit: &mut Audit) {
+    if !matches!(&column.values, Values::Texts(texts) if !texts.levels().map(str::to_lowercase).all_unique()) {
+        return;
+    }
     let counts = (0..column.rows()).map(|row| column.text(row)).dedup().counts();
     // Short codes such as `a` and `A` may well differ on purpose.
     let may_merge = |text: &str| column.name == "participant" || text.chars().count() > 2;
@@ -129,77 +197,71 @@ fn unify_case(column: &mut Column, audit: &mut Audit) {
     }
 }
 
-/// Each scanpath's rows, with participants and trials in natural order.
-fn scanpath_rows(table: &Table) -> Vec<Vec<usize>> {
-    let key = |row: usize| (table.columns[PARTICIPANT].text(row), table.columns[TRIAL].text(row));
-    let mut scanpaths: HashMap<_, Vec<usize>> = HashMap::new();
-    for (key, rows) in &(0..table.rows()).chunk_by(|&row| key(row)) {
-        scanpaths.entry(key).or_default().extend(rows);
-    }
-    let sorted = scanpaths
-        .into_iter()
-        .sorted_by(|(a, _), (b, _)| natural_order(&a.0, &b.0).then_with(|| natural_order(&a.1, &b.1)));
-    sorted.map(|(_, rows)| rows).collect()
+/// Each recording's runs of rows, with participants and trials in natural order.
+fn recording_runs(table: &Table) -> Vec<Vec<Range<usize>>> {
+    let keys = [PARTICIPANT, TRIAL].map(|key| &table.columns[key]);
+    let recordings = table.runs(2).into_iter().into_group_map_by(|run| keys.map(|key| key.code(run.start)));
+    let sorted = recordings.into_values().sorted_by(|a, b| {
+        let by = |key: &Column| natural_order(&key.text(a[0].start), &key.text(b[0].start));
+        by(keys[0]).then_with(|| by(keys[1]))
+    });
+    sorted.collect()
 }
 
 /// A scanpath lies on one stimulus, so a trial that shows several becomes several.
 fn split_trials_by_stimulus(table: &mut Table, audit: &mut Audit) {
-    let (trial, stimulus) = (&table.columns[TRIAL], &table.columns[STIMULUS]);
-    let mut is_split = vec![false; table.rows()];
-    for rows in scanpath_rows(table)
-        .iter()
-        .filter(|rows| !rows.iter().map(|&row| stimulus.text(row)).filter(|text| !text.is_empty()).all_equal())
-    {
-        rows.iter().for_each(|&row| is_split[row] = true);
+    let [participant, trial, stimulus] = [PARTICIPANT, TRIAL, STIMULUS].map(|key| &table.columns[key]);
+    let key = |run: &Range<usize>| [participant, trial].map(|key| key.code(run.start));
+    let runs = table.runs(3);
+    let named = runs.iter().filter(|run| !stimulus.text(run.start).is_empty());
+    let stimuli = named.map(|run| (key(run), stimulus.code(run.start))).unique().counts_by(|(key, _)| key);
+    if stimuli.values().all(|count| *count == 1) {
+        return;
     }
-    if is_split.contains(&true) {
-        audit
-            .note("Some trials show several stimuli. Each stimulus makes a scanpath, whose trial is named after both.");
-        let name = |row| {
-            if is_split[row] { format!("{}-{}", trial.text(row), stimulus.text(row)).into() } else { trial.text(row) }
-        };
-        table.columns[TRIAL] = Column::texts("trial", (0..table.rows()).map(name));
-    }
-}
-
-/// Two fixations that overlap, if so many do that `rows` must be two recordings shuffled together.
-fn interleaved(table: &Table, rows: &[usize], onsets: Onsets) -> Option<(usize, usize)> {
-    let number = |column: usize, row: usize| table.columns[column].number(row);
-    let overlap = |&(a, b): &(usize, usize)| {
-        let step = number(ONSET, b) - number(ONSET, a);
-        step == 0.0 || (onsets != Onsets::OrderOnly && step < number(DURATION, a) / 2.0)
+    audit.note("Some trials show several stimuli. Each stimulus makes a scanpath, whose trial is named after both.");
+    let name = |run: &Range<usize>| match stimuli.get(&key(run)) {
+        Some(2..) => format!("{}-{}", trial.text(run.start), stimulus.text(run.start)).into(),
+        _ => trial.text(run.start),
     };
-    let overlapping: Vec<(usize, usize)> = rows.iter().copied().tuple_windows().filter(overlap).collect();
-    (overlapping.len() > 2 && 5 * overlapping.len() > rows.len()).then(|| overlapping[0])
+    table.columns[TRIAL] = Column::repeated("trial", runs.iter().map(|run| (name(run), run.len())));
 }
 
-fn count_from_trial_start(table: &mut Table, kinds: &[Onsets], audit: &mut Audit) {
-    /// No trial's first fixation comes this late after its start.
+fn count_from_trial_start(table: &mut Table, time: usize, kinds: &[Onsets], audit: &mut Audit) {
+    /// No trial's first row comes this late after its start.
     const LATE_MS: f64 = 10_000.0;
-    let recordings = Recording::all_in(table);
-    let clock: Vec<f64> = (0..table.rows()).map(|row| table.columns[ONSET].number(row)).collect();
-    let starts_late =
-        |(recording, kind): (&Recording, &Onsets)| *kind == Onsets::MaybeClock && clock[recording.rows.start] > LATE_MS;
-    let has_clock = 3 * recordings.iter().zip(kinds).filter(|&pair| starts_late(pair)).count()
-        >= kinds.iter().filter(|kind| **kind == Onsets::MaybeClock).count().max(1);
-    let mut onsets = clock.clone();
-    for (recording, kind) in recordings.iter().zip(kinds) {
-        let mut elapsed = 0.0;
-        for row in recording.rows.clone() {
-            match kind {
-                Onsets::MaybeClock if has_clock => onsets[row] -= clock[recording.rows.start],
-                Onsets::OrderOnly => onsets[row] = elapsed,
-                _ => {}
-            }
-            elapsed += table.columns[DURATION].number(row);
+    let (recordings, clock) = (table.runs(2), &table.columns[time]);
+    let doubtful = recordings.iter().zip(kinds).filter(|(_, kind)| **kind == Onsets::MaybeClock);
+    let late = doubtful.clone().filter(|(rows, _)| clock.number(rows.start) > LATE_MS).count();
+    let has_clock = 3 * late >= doubtful.count().max(1);
+    let has_order_only = kinds.contains(&Onsets::OrderOnly);
+    if !has_clock && !has_order_only {
+        return;
+    }
+    let mut onsets = Vec::with_capacity(table.rows());
+    for (rows, kind) in recordings.into_iter().zip(kinds) {
+        let start = if has_clock && *kind == Onsets::MaybeClock { clock.number(rows.start) } else { 0.0 };
+        let durations = rows.clone().map(|row| table.columns[DURATION].number(row));
+        match kind {
+            Onsets::OrderOnly => onsets.extend(durations.scan(0.0, |sum, ms| Some(std::mem::replace(sum, *sum + ms)))),
+            _ => onsets.extend(rows.map(|row| elapsed_ms(start, clock.number(row)))),
         }
     }
-    table.columns[ONSET] = Column::numbers("onset_ms", onsets);
-    if kinds.contains(&Onsets::OrderOnly) {
+    let name = clock.name.clone();
+    let clock = std::mem::replace(&mut table.columns[time], Column::numbers(&name, onsets));
+    if has_order_only {
         audit.note("A file has no onsets, so `onset_ms` is the sum of the scanpath's earlier durations.");
     }
-    if has_clock && table.find("clock_ms").is_none() {
-        audit.note("Times run on across trials, so `onset_ms` counts from each scanpath's first fixation, and `clock_ms` keeps the file's times.");
-        table.columns.push(Column::numbers("clock_ms", clock));
+    if has_clock {
+        audit.note(format!(
+            "Times run on across trials, so `{name}` counts from each trial's first row, and `clock_ms` keeps the file's times."
+        ));
+        if table.find("clock_ms").is_none() {
+            table.columns.push(Column { name: "clock_ms".into(), ..clock });
+        }
     }
+}
+
+/// Rounded to the microsecond, below which a difference of two large times is noise.
+pub fn elapsed_ms(start: f64, time: f64) -> f64 {
+    ((time - start) * 1e3).round() / 1e3
 }

@@ -59,7 +59,7 @@ pub fn scene(recordings: &[Recording], pictures: &[File], options: &Options, aud
 }
 
 /// A name without its folders, its image extension or its case.
-fn bare_name(name: &str) -> String {
+pub fn bare_name(name: &str) -> String {
     let name = name.rsplit(['/', '\\']).next().unwrap_or(name).to_lowercase();
     match name.rsplit_once('.') {
         Some((stem, extension)) if image::ImageFormat::from_extension(extension).is_some() => stem.into(),

@@ -40,9 +40,11 @@ impl TimeUnit {
     pub fn stated_by(column: &Cells) -> Option<Self> {
         let heading = column.name.to_lowercase();
         let last_word = heading.rsplit(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
-        let named =
-            |word: &str| Self::SPELLINGS.iter().find(|(_, spellings)| spellings.contains(&word)).map(|found| found.0);
-        column.unit.as_deref().and_then(named).or_else(|| last_word.and_then(named))
+        column.unit.as_deref().and_then(Self::named).or_else(|| last_word.and_then(Self::named))
+    }
+
+    pub fn named(word: &str) -> Option<Self> {
+        Self::SPELLINGS.iter().find(|(_, spellings)| spellings.contains(&word)).map(|(unit, _)| *unit)
     }
 
     /// The unit in which the median of the positive `spans` comes nearest to `usual_ms`.

@@ -44,6 +44,11 @@ impl Builder {
         Self { sheet, waiting: Vec::new(), doubtful: Vec::new() }
     }
 
+    /// Names the columns of a table that has no header.
+    pub fn name_columns(&mut self, names: Vec<String>) {
+        self.sheet.columns = names.into_iter().map(|name| Cells { name, ..Cells::default() }).collect();
+    }
+
     pub fn push<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
         let cells = cells.map(cleaned);
         if !self.sheet.columns.is_empty() {
@@ -86,7 +91,7 @@ impl Builder {
         }
         self.sheet.preamble = rows.into_iter().map(|(_, cells)| cells).collect();
         self.sheet.header_line = line;
-        self.sheet.columns = names.into_iter().map(|name| Cells { name, ..Cells::default() }).collect();
+        self.name_columns(names);
         if below.len() > 1 && is_units_row(&below[0].1) {
             for (column, unit) in self.sheet.columns.iter_mut().zip(below.remove(0).1) {
                 column.unit = Some(simplified(&unit)).filter(|unit| !unit.is_empty());

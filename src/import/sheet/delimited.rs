@@ -16,6 +16,11 @@ const SEPARATORS: [(u8, &str); 5] = [
 ];
 
 pub fn read(name: &str, text: &str, options: &Options) -> Result<Sheet> {
+    read_headless(name, text, None, Vec::new(), options)
+}
+
+/// A table whose columns are `names`. With no names, the header is sought in the text.
+pub fn read_headless(name: &str, text: &str, separator: Option<u8>, names: Vec<String>, options: &Options) -> Result<Sheet> {
     if let Some(position) = memchr::memchr(0, text.as_bytes()) {
         let line = Lines::new(text).at(position);
         return Err(Error::file(
@@ -23,10 +28,12 @@ pub fn read(name: &str, text: &str, options: &Options) -> Result<Sheet> {
             format!("line {line} holds a NUL byte, so this is not a text table. Export it as CSV, TSV or .xlsx."),
         ));
     }
-    let (separator, format) = separator(text);
+    let separator = separator.unwrap_or_else(|| find_separator(text));
+let format = SEPARATORS.iter().find(|(known, _)| *known == separator).map_or("text", |(_, format)| format);
     let mut reader =
         ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let mut builder = Builder::new(name.into(), format, options.decimal, separator == b';');
+builder.name_columns(names);
     let (mut record, mut lines) = (StringRecord::new(), Lines::new(text));
     while reader.read_record(&mut record).map_err(|error| Error::file(name, error))? {
         let start = record.position().map_or(0, |position| position.byte() as usize);
@@ -56,7 +63,7 @@ fn unquoted(cell: &str) -> &str {
     cell.strip_prefix(" \"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
-fn separator(text: &str) -> (u8, &'static str) {
+pub fn find_separator(text: &str) -> u8 {
     // Excel's way to state the separator. The line is later passed over like any title.
     let stated = text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
     let found = stated.or_else(|| {
@@ -65,7 +72,7 @@ fn separator(text: &str) -> (u8, &'static str) {
         let sample = lines.take(80).collect::<Vec<_>>().join("\n");
         csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes()).ok().map(|found| found.dialect.delimiter)
     });
-    SEPARATORS.into_iter().find(|(separator, _)| Some(*separator) == found).unwrap_or(SEPARATORS[0])
+    found.filter(|found| SEPARATORS.iter().any(|(known, _)| known == found)).unwrap_or(b',')
 }
 
 /// Line numbers as an editor shows them. The parser's own miss blank lines and bare carriage returns.

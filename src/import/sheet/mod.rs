@@ -2,16 +2,22 @@
 
 mod builder;
 mod delimited;
+mod head;
 mod numbers;
+mod thin;
 mod workbook;
 
+use std::sync::OnceLock;
+
+pub use delimited::read_headless;
+pub use head::{Head, Plan};
 pub use numbers::{Decimal, is_missing};
 
 use super::{File, FileAudit, Options, unpack};
 use crate::error::{Error, Result, quoted};
 
 /// A table's cells as trimmed text, without the titles, empty rows and totals around them.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Sheet {
     /// The file's name, and for a workbook of several sheets the sheet's too.
     pub name: String,
@@ -31,13 +37,14 @@ pub struct Sheet {
     semicolons: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Cells {
     pub name: String,
     /// From a row of units under the header.
     pub unit: Option<String>,
     text: String,
     ends: Vec<usize>,
+    decimal: OnceLock<Result<Decimal>>,
 }
 
 impl Cells {
@@ -83,6 +90,11 @@ impl Sheet {
     pub fn error_at(&self, row: usize, column: usize, detail: impl std::fmt::Display) -> Error {
         let column = quoted(&self.columns[column].name);
         Error::file(&self.name, format!("line {}, column {column}: {detail}", self.lines[row]))
+    }
+
+    /// Whether the last row, and no other, ends early.
+    pub fn is_cut_off(&self) -> bool {
+        matches!(self.short_rows[..], [(row, _)] if row + 1 == self.rows())
     }
 
     /// Fails if a row ends before `column`, as in a file that was cut off.

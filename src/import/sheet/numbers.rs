@@ -67,6 +67,10 @@ impl Decimal {
 impl Sheet {
     /// The column's decimal mark. It is an error if that changes a number and nothing in the file settles it.
     pub fn decimal(&self, column: usize) -> Result<Decimal> {
+        self.columns[column].decimal.get_or_init(|| self.find_decimal(column)).clone()
+    }
+
+    fn find_decimal(&self, column: usize) -> Result<Decimal> {
         let cells = self.columns[column].iter();
         let others = self.columns.iter().flat_map(|other| other.iter().take(ROWS_CONSULTED));
         if let Some(decimal) = self.decimal.or_else(|| Decimal::shown_by(cells.clone())) {
@@ -90,8 +94,14 @@ impl Sheet {
     /// The column's numbers, with NaN where one is missing. Any other cell is an error.
     pub fn numbers(&self, column: usize) -> Result<Vec<f64>> {
         self.require_whole(column)?;
+        self.numbers_at(column, 0..self.rows())
+    }
+
+    /// The numbers in some rows. One that ends early has none.
+    pub fn numbers_at(&self, column: usize, rows: impl Iterator<Item = usize>) -> Result<Vec<f64>> {
         let decimal = self.decimal(column)?;
-        let number = |(row, cell)| {
+        let number = |row| {
+            let cell = self.columns[column].get(row);
             decimal.parse(cell).or_else(|| is_missing(cell).then_some(f64::NAN)).ok_or_else(|| {
                 let cure = match looks_numeric(cell) {
                     true => "Use one decimal mark throughout, or set the option `decimal`.",
@@ -100,7 +110,7 @@ impl Sheet {
                 self.error_at(row, column, format!("{} is not a number. {cure}", quoted(cell)))
             })
         };
-        self.columns[column].iter().enumerate().map(number).collect()
+        rows.map(number).collect()
     }
 
     /// The column as written, except that a column of numbers loses its local marks, and NA is missing.

@@ -12,7 +12,7 @@ use super::naming;
 use crate::dataset::{Column, Kind, Rect, Scene, Screen, Table};
 use crate::error::quoted;
 use crate::import::columns::unused_name;
-use crate::import::recordings::{Onsets, Part};
+use crate::import::recordings::{Onsets, Part, elapsed_ms};
 use crate::import::{Audit, FileAudit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -212,9 +212,8 @@ impl Reading {
         }
         let starts =
             trials.iter().flat_map(|trial| std::iter::repeat_n(trial.start_ms.unwrap_or(0.0), trial.rows.len()));
-        // Rounded to the microsecond, below which a difference of two large times is noise.
         let mut elapsed = Vec::with_capacity(times.len());
-        elapsed.extend(times.iter().zip(starts).map(|(time, start)| ((time - start) * 1e3).round() / 1e3));
+        elapsed.extend(times.iter().zip(starts).map(|(time, start)| elapsed_ms(start, *time)));
 
         let by_trial = |name: &str, text: &dyn Fn(&Trial) -> &str| {
             Column::repeated(name, trials.iter().map(|trial| (text(trial), trial.rows.len())))

@@ -11,7 +11,7 @@ use scanlab::error::Result;
 use scanlab::import::{File, Imported, import, unpack};
 use serde_json::{Value, json};
 
-use crate::support::shared;
+use crate::common::shared;
 
 /// The export, with the rest of its folder if it is BIDS.
 fn export(name: &str) -> Option<Vec<File>> {

@@ -5,7 +5,7 @@ use scanlab::dataset::{Dataset, Kind};
 use scanlab::import::{File, Imported};
 use serde_json::{Value, json};
 
-use crate::tracker_exports::{numbers, read, texts};
+use super::tracker_exports::{numbers, read, texts};
 
 fn files(named: &[(&str, &str)]) -> Vec<File> {
     named.iter().map(|(name, text)| File::new(*name, text.replace('|', "\t"))).collect()
