@@ -46,7 +46,9 @@ impl Csv {
                 }
                 Cell::Text(text) => self.field.push_str(&text),
                 // Whole numbers are common, and three times quicker to write as such.
-                Cell::Number(number) if number.abs() < 1e15 && number == number as i64 as f64 => write!(self.field, "{}", number as i64).expect(IN_MEMORY),
+                Cell::Number(number) if number.abs() < 1e15 && number == number as i64 as f64 => {
+                    write!(self.field, "{}", number as i64).expect(IN_MEMORY)
+                }
                 Cell::Number(number) if number.is_finite() => write!(self.field, "{number}").expect(IN_MEMORY),
                 Cell::Number(_) => {}
             }

@@ -83,27 +83,31 @@ impl Dataset {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Fixations(_) => Kind::Fixations,
-Self::Samples(_) => Kind::Samples,
-Self::Gestures(_) => Kind::Gestures,
-Self::Table(_) => Kind::Table,
-Self::Images(_) => Kind::Images,
+            Self::Samples(_) => Kind::Samples,
+            Self::Gestures(_) => Kind::Gestures,
+            Self::Table(_) => Kind::Table,
+            Self::Images(_) => Kind::Images,
         }
     }
 
     /// The tidy table, as `data.csv` shows it.
     pub fn table(&self) -> &Table {
         match self {
-            Self::Fixations(Fixations { table, .. }) | Self::Samples(Samples { table, .. }) | Self::Gestures(Gestures { table, .. }) | Self::Table(table) | Self::Images(Images { table, .. }) => table,
+            Self::Fixations(Fixations { table, .. })
+            | Self::Samples(Samples { table, .. })
+            | Self::Gestures(Gestures { table, .. })
+            | Self::Table(table)
+            | Self::Images(Images { table, .. }) => table,
         }
     }
 
     pub fn summary(&self) -> Summary {
         let counts = match self {
             Self::Fixations(fixations) => fixations.counts(),
-Self::Samples(samples) => samples.counts(),
-Self::Gestures(gestures) => gestures.counts(),
-Self::Table(table) => vec![("columns", table.columns.len().into())],
-Self::Images(images) => images.counts(),
+            Self::Samples(samples) => samples.counts(),
+            Self::Gestures(gestures) => gestures.counts(),
+            Self::Table(table) => vec![("columns", table.columns.len().into())],
+            Self::Images(images) => images.counts(),
         };
         let rows = ("rows", self.table().rows().into());
         std::iter::once(rows).chain(counts).map(|(name, count)| (name.into(), count)).collect()
@@ -113,9 +117,9 @@ Self::Images(images) => images.counts(),
     pub fn memory(&self) -> usize {
         let beside_table = match self {
             Self::Fixations(Fixations { scene, .. }) | Self::Samples(Samples { scene, .. }) => scene.memory(),
-Self::Gestures(gestures) => gestures.memory(),
-Self::Table(_) => 0,
-Self::Images(images) => images.memory(),
+            Self::Gestures(gestures) => gestures.memory(),
+            Self::Table(_) => 0,
+            Self::Images(images) => images.memory(),
         };
         self.table().memory() + beside_table
     }

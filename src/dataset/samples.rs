@@ -1,9 +1,11 @@
 //! Raw gaze samples, grouped into recordings.
 
+use std::sync::OnceLock;
+
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Recording, Scene, Table, Values};
+use super::{Fixations, Recording, Scene, Table, Values};
 
 #[derive(Debug, Clone)]
 pub struct Samples {
@@ -11,6 +13,8 @@ pub struct Samples {
     pub table: Table,
     pub recordings: Vec<Recording>,
     pub scene: Scene,
+    /// What the default detector finds, kept for the next analysis that needs it.
+    pub fixations: OnceLock<Fixations>,
 }
 
 impl Samples {
@@ -18,7 +22,7 @@ impl Samples {
 
     /// `table` starts with [`Self::COLUMNS`], and is sorted by participant, trial and time.
     pub fn new(table: Table, scene: Scene) -> Self {
-        Self { recordings: Recording::all_in(&table), table, scene }
+        Self { recordings: Recording::all_in(&table), table, scene, fixations: OnceLock::new() }
     }
 
     /// A recording's times, x and y.

@@ -233,9 +233,9 @@ impl Table {
                 parts[index] = Some(column);
             }
         }
-        let stacked = stacks.into_values().map(|(name, parts)| {
-            Column::stack(name, parts.into_iter().zip(heights.iter().copied()).collect())
-        });
+        let stacked = stacks
+            .into_values()
+            .map(|(name, parts)| Column::stack(name, parts.into_iter().zip(heights.iter().copied()).collect()));
         Self { columns: stacked.collect() }
     }
 

@@ -106,7 +106,9 @@ impl<'a> Mapping<'a> {
     /// Of the columns that have no role yet and are called `alias`, the one with the plainest heading.
     fn free_column(&self, headings: &[String], alias: &str) -> Option<usize> {
         let called = (0..headings.len()).filter(|&column| is_called(&headings[column], alias));
-        let ending = |column: &usize| UNIT_ENDINGS.iter().position(|ending| headings[*column].strip_prefix(alias) == Some(ending));
+        let ending = |column: &usize| {
+            UNIT_ENDINGS.iter().position(|ending| headings[*column].strip_prefix(alias) == Some(ending))
+        };
         called.filter(|&column| self.role_of(column).is_none()).min_by_key(ending)
     }
 

@@ -51,7 +51,13 @@ pub fn is_meant_as_data(name: &str) -> bool {
     !is_prose && [".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls"].iter().any(|ending| name.ends_with(ending))
 }
 
-pub fn read_sheet(sheet: &Sheet, mapping: &Mapping, version: i32, options: &Options, audit: &mut Audit) -> Result<Part> {
+pub fn read_sheet(
+    sheet: &Sheet,
+    mapping: &Mapping,
+    version: i32,
+    options: &Options,
+    audit: &mut Audit,
+) -> Result<Part> {
     let mut file = FileAudit { format: format!("fixation table ({})", sheet.audit.format), ..sheet.audit.clone() };
     let (x, y) = (sheet.numbers(mapping.require("x")?)?, sheet.numbers(mapping.require("y")?)?);
     if sheet.rows() == 0 {
@@ -113,7 +119,7 @@ pub fn read_sheet(sheet: &Sheet, mapping: &Mapping, version: i32, options: &Opti
         }
         let unit = times.units.iter().find(|(column, _)| *column == index).map(|(_, unit)| unit.symbol());
         let coordinates = options.coordinates.unwrap_or_default().to_string();
-let unit = unit.or(matches!(role, Some("x" | "y")).then_some(&coordinates));
+        let unit = unit.or(matches!(role, Some("x" | "y")).then_some(&coordinates));
         file.column(&cells.name, role.unwrap_or(&meaning), unit);
     }
     audit.files.push(file);

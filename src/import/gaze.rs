@@ -35,9 +35,12 @@ struct Survey<'a> {
 /// Whether any of the files holds gaze, or is meant to.
 pub fn recognises(files: &[File], options: &Options) -> bool {
     let is_gaze = |head: &Head| {
-        tracker::refuse_report(head).is_some() || fixations::recognises(&head.sheet, options) || samples::fits(&head.sheet, options)
+        tracker::refuse_report(head).is_some()
+            || fixations::recognises(&head.sheet, options)
+            || samples::fits(&head.sheet, options)
     };
-    let holds_gaze = |file: &&File| tracker::refuse_binary(file).is_some() || Head::first_rows(file, options).iter().any(is_gaze);
+    let holds_gaze =
+        |file: &&File| tracker::refuse_binary(file).is_some() || Head::first_rows(file, options).iter().any(is_gaze);
     let mut others = files.iter().collect_vec();
     options.columns.keys().any(|role| role == "x" || TIME_ROLES.contains(&role.as_str()))
         || !tracker::take_exports(&mut others).is_ok_and(|exports| exports.is_empty())
@@ -97,7 +100,7 @@ pub fn read(
     }
     coordinates::check_scale(&table, &recordings, &scene, audit);
     Ok(match kind {
-        Kind::Samples => Dataset::Samples(Samples { table, recordings, scene }),
+        Kind::Samples => Dataset::Samples(Samples { table, recordings, scene, fixations: Default::default() }),
         _ => Dataset::Fixations(Fixations { table, scanpaths: recordings, scene }),
     })
 }

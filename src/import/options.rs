@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::coordinates::Coordinates;
-use super::tracker::Eye;
 use super::sheet::Decimal;
 use super::time_units::TimeUnit;
+use super::tracker::Eye;
 use crate::dataset::{Region, Screen};
 use crate::error::{Error, Result, quoted};
 use crate::json::OneOrMany;

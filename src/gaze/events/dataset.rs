@@ -6,14 +6,42 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{Detection, Fixation, Scale, Trace, interpolate};
-use crate::dataset::{Column, Fixations, Samples, Table};
-use crate::error::Result;
+use crate::dataset::{Column, Dataset, Fixations, Samples, Table};
+use crate::error::{Error, Result};
 use crate::progress::Progress;
 
 pub struct Detected<T> {
     /// In the data's own units. `None` where the detector could set no threshold.
     pub fixations: Option<Vec<Fixation>>,
     pub measures: T,
+}
+
+/// A gaze dataset's fixations: its own, or those that the default detector finds in its samples.
+pub fn fixations_of(dataset: &Dataset) -> Result<&Fixations> {
+    let samples = match dataset {
+        Dataset::Fixations(fixations) => return Ok(fixations),
+        Dataset::Samples(samples) => samples,
+        other => {
+            return Err(Error::unsuitable(format!("This needs gaze, and the dataset's kind is {}.", other.kind())));
+        }
+    };
+    if let Some(fixations) = samples.fixations.get() {
+        return Ok(fixations);
+    }
+    // Not inside `get_or_init`: a thread that waits for rayon may take up another job on the same dataset.
+    let detected = detect(samples, &Detection::default(), Scale::of(samples), &Progress::default(), |_, _| ())?;
+    let fixations = tidy(samples, &detected);
+    if fixations.scanpaths.is_empty() {
+        return Err(Error::unsuitable("No fixation was found in the samples. Run `events` to see why."));
+    }
+    Ok(samples.fixations.get_or_init(|| fixations))
+}
+
+/// What a methods paragraph says of [`fixations_of`], with a space after it. Nothing if there were no samples.
+pub fn methods_of(dataset: &Dataset) -> String {
+    let Dataset::Samples(samples) = dataset else { return String::new() };
+    let interval_ms = samples.rate_hz().map_or(0.0, |rate| 1000.0 / rate);
+    Detection::default().describe(Scale::of(samples), interval_ms) + " "
 }
 
 /// Counts a step of `progress` for each recording. `measure` sees each trace and its fixations in the units of `scale`.

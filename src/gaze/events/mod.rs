@@ -10,7 +10,7 @@ mod trace;
 use std::ops::Range;
 
 pub use adaptive::default_noise_factor;
-pub use dataset::{Detected, detect, tidy};
+pub use dataset::{Detected, detect, fixations_of, methods_of, tidy};
 pub use settings::{Detection, Detector, Scale};
 pub use trace::{Trace, interpolate};
 

@@ -20,7 +20,13 @@ pub fn read(name: &str, text: &str, options: &Options) -> Result<Sheet> {
 }
 
 /// A table whose columns are `names`. With no names, the header is sought in the text.
-pub fn read_headless(name: &str, text: &str, separator: Option<u8>, names: Vec<String>, options: &Options) -> Result<Sheet> {
+pub fn read_headless(
+    name: &str,
+    text: &str,
+    separator: Option<u8>,
+    names: Vec<String>,
+    options: &Options,
+) -> Result<Sheet> {
     if let Some(position) = memchr::memchr(0, text.as_bytes()) {
         let line = Lines::new(text).at(position);
         return Err(Error::file(
@@ -29,11 +35,11 @@ pub fn read_headless(name: &str, text: &str, separator: Option<u8>, names: Vec<S
         ));
     }
     let separator = separator.unwrap_or_else(|| find_separator(text));
-let format = SEPARATORS.iter().find(|(known, _)| *known == separator).map_or("text", |(_, format)| format);
+    let format = SEPARATORS.iter().find(|(known, _)| *known == separator).map_or("text", |(_, format)| format);
     let mut reader =
         ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let mut builder = Builder::new(name.into(), format, options.decimal, separator == b';');
-builder.name_columns(names);
+    builder.name_columns(names);
     let (mut record, mut lines) = (StringRecord::new(), Lines::new(text));
     while reader.read_record(&mut record).map_err(|error| Error::file(name, error))? {
         let start = record.position().map_or(0, |position| position.byte() as usize);

@@ -8,8 +8,8 @@ use scanlab::gaze::events::{Rule, Trace};
 use scanlab::import::File;
 use serde_json::json;
 
-use crate::common::shared;
 use super::tracker_exports::{numbers, read, texts};
+use crate::common::shared;
 
 const IVT: Rule = Rule::Velocity { speed: 30.0 };
 const IDT: Rule = Rule::Dispersion { dispersion: 1.0 };
