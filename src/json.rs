@@ -12,11 +12,24 @@ use crate::error::{Error, Result, suggest};
 pub type Object = Map<String, Value>;
 
 /// One value or a list of them.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(untagged, expecting = "expected one value or a list of values of the right type")]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[serde(untagged)]
 pub enum OneOrMany<T> {
     One(T),
     Many(Vec<T>),
+}
+
+/// By hand, as the derived form would swallow the value's own error, and with it the list of valid names.
+impl<'de, T: DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        let read = if value.is_array() {
+            Vec::deserialize(value).map(Self::Many)
+        } else {
+            T::deserialize(value).map(Self::One)
+        };
+        read.map_err(serde::de::Error::custom)
+    }
 }
 
 impl<T> OneOrMany<T> {

@@ -3,6 +3,7 @@
 pub mod classifier;
 mod entry;
 mod output;
+mod sequence_svm;
 
 use std::sync::LazyLock;
 
@@ -20,7 +21,7 @@ use crate::import::File;
 use crate::json::Object;
 use crate::progress::Progress;
 
-pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| vec![]);
+pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| vec![Entry::of::<sequence_svm::SequenceSvm>()]);
 
 pub fn find(name: &str) -> Result<&'static Entry> {
     ALL.iter().find(|entry| entry.name == name).ok_or_else(|| {

@@ -138,7 +138,8 @@ impl Ngrams {
                         values.fill(0.0);
                         self.add_products(values, stride, &mut column);
                         for (string, unique) in unique.iter().enumerate() {
-                            let square = values[string * stride + string] + unique * self.weigher(&[(string as u32, 1.0)])(1.0).powi(2);
+                            let square = values[string * stride + string]
+                                + unique * self.weigher(&[(string as u32, 1.0)])(1.0).powi(2);
                             scales[string] = if square > 0.0 { 1.0 / square.sqrt() } else { 0.0 };
                         }
                         for (string, row) in values.chunks_exact_mut(stride).enumerate() {

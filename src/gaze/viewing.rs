@@ -6,8 +6,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::events::{fixations_of, methods_of};
 use super::order::quantile;
-use crate::dataset::{Dataset, Filter, Fixation, Fixations, LeftOut, Picture, Recording, Rect, Scene, Values};
+use crate::dataset::{Dataset, Filter, Fixation, Fixations, LeftOut, Picture, Recording, Rect, Scene};
 use crate::error::{Error, Result, quoted};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -24,11 +25,12 @@ pub struct Selection {
 
 #[derive(Debug)]
 pub struct Viewing<'a> {
-    pub data: Cow<'a, Fixations>,
+    pub data: &'a Fixations,
     /// None is empty.
     pub scanpaths: Vec<Scanpath>,
     pub left_out: LeftOut,
     pub frame: Frame,
+    dataset: &'a Dataset,
 }
 
 #[derive(Debug, Clone)]
@@ -61,8 +63,8 @@ impl<'a> Viewing<'a> {
     pub fn new(dataset: &'a Dataset, selection: &Selection) -> Result<Self> {
         let data = fixations_of(dataset)?;
         let picked = selection.filter.picks(&data.table)?;
-        let frame = Frame::new(&data, &picked, selection.frame)?;
-        Self::framed(data, &picked, frame, &Scene::default())
+        let frame = Frame::new(data, &picked, selection.frame)?;
+        Self::framed(dataset, &picked, frame, &Scene::default())
     }
 
     /// New data as a model trained on `self` must see it: in the same frame, and cut in the same way.
@@ -74,10 +76,11 @@ impl<'a> Viewing<'a> {
             self.data.table.find(name).is_some_and(|column| measures.iter().any(|own| own.name == column.name))
         });
         let picked = filter.picks(&data.table)?;
-        Viewing::framed(data, &picked, self.frame, &self.data.scene)
+        Viewing::framed(new, &picked, self.frame, &self.data.scene)
     }
 
-    fn framed(data: Cow<'a, Fixations>, picked: &[bool], frame: Frame, earlier: &Scene) -> Result<Self> {
+    fn framed(dataset: &'a Dataset, picked: &[bool], frame: Frame, earlier: &Scene) -> Result<Self> {
+        let data = fixations_of(dataset)?;
         let (mut scanpaths, mut left_out) = (Vec::new(), LeftOut::default());
         for recording in &data.scanpaths {
             let place = [&data.scene, earlier].into_iter().find_map(|scene| scene.places.get(&recording.stimulus));
@@ -101,7 +104,7 @@ impl<'a> Viewing<'a> {
             let detail = format!("no fixation lies inside {width} x {height}. Give it in the units of x and y.");
             return Err(Error::parameter("frame", detail));
         }
-        Ok(Self { data, scanpaths, left_out, frame })
+        Ok(Self { data, scanpaths, left_out, frame, dataset })
     }
 
     pub fn fixations(&self) -> usize {
@@ -122,11 +125,8 @@ impl<'a> Viewing<'a> {
     /// Each scanpath's value in the column that `parameter` names. It must have only one.
     pub fn values(&self, parameter: &str, name: &str) -> Result<Vec<Cow<'_, str>>> {
         let column = self.data.table.column(parameter, name)?;
-        let code = |row: usize| match &column.values {
-            Values::Numbers(numbers) => numbers[row].to_bits(),
-            Values::Texts(texts) => texts.codes()[row].into(),
-        };
-        let value = |path: &Scanpath| match path.rows.iter().find(|&&row| code(row) != code(path.rows[0])) {
+        let value = |path: &Scanpath| match path.rows.iter().find(|&&row| column.code(row) != column.code(path.rows[0]))
+        {
             None => Ok(column.text(path.rows[0])),
             Some(&other) => {
                 let [first, second] = [path.rows[0], other].map(|row| quoted(&column.text(row)));
@@ -162,8 +162,9 @@ impl<'a> Viewing<'a> {
         let outside = self.left_out.0.get("fixations_outside_frame").unwrap_or(&0);
         let people = self.scanpaths.iter().map(|path| &path.recording.participant).unique().count();
         format!(
-            "We analysed {} scanpaths ({} fixations) of {people} participant{}, after leaving out {outside} fixations \
+            "{}We analysed {} scanpaths ({} fixations) of {people} participant{}, after leaving out {outside} fixations \
              outside {frame}.",
+            methods_of(self.dataset),
             self.scanpaths.len(),
             self.fixations(),
             if people == 1 { "" } else { "s" }
@@ -171,17 +172,13 @@ impl<'a> Viewing<'a> {
     }
 }
 
-fn fixations_of(dataset: &Dataset) -> Result<Cow<'_, Fixations>> {
-    match dataset {
-        Dataset::Fixations(fixations) => Ok(Cow::Borrowed(fixations)),
-    }
-}
-
 impl Frame {
     fn new(data: &Fixations, picked: &[bool], given: Option<[f64; 2]>) -> Result<Self> {
         let scene = &data.scene;
         let (rect, source) = match (given, scene.screen.rect()) {
-            (Some([width, height]), _) if width > 0.0 && height > 0.0 => (Rect::sized(width, height), FrameSource::Parameter),
+            (Some([width, height]), _) if width > 0.0 && height > 0.0 => {
+                (Rect::sized(width, height), FrameSource::Parameter)
+            }
             (Some(_), _) => return Err(Error::parameter("frame", "the width and height must be above zero.")),
             (None, Some(screen)) => {
                 scene.pictures.iter().try_for_each(|(name, picture)| place_of(scene, name, picture, None).map(drop))?;
@@ -202,7 +199,9 @@ fn place_of(scene: &Scene, stimulus: &str, picture: &Picture, frame: Option<Rect
     scene.places.get(stimulus).copied().or(fills.then_some(own)).ok_or_else(|| {
         let screen = match scene.screen.rect().or(frame) {
             Some(screen) => format!("the screen is {} x {}", screen.width, screen.height),
-            None => format!("the screen's size is not known. If the image filled it, give `frame`: [{width}, {height}]"),
+            None => {
+                format!("the screen's size is not known. If the image filled it, give `frame`: [{width}, {height}]")
+            }
         };
         Error::unsuitable(format!(
             "The image of {} is {width} x {height}, and {screen}. To say where it stood, add a dataset version with \

@@ -66,6 +66,13 @@ impl<'a> Nest<'a> {
         Self { splits, fits: fits.into_values().collect() }
     }
 
+    /// Whether every outer split has two or more folds to cross-validate on.
+    pub fn serves_all(splits: &Splits) -> bool {
+        let folds_in =
+            |train: &[bool]| splits.folds.of_row.iter().zip(train).filter(|(_, trains)| **trains).unique().count();
+        splits.outer.iter().all(|split| folds_in(&split.train) >= 2)
+    }
+
     /// With `balanced`, candidates are ranked by balanced accuracy, and otherwise by plain accuracy.
     pub fn contest<'l>(&self, labels: &'l [Class], classes: usize, balanced: bool) -> Contest<'l> {
         let penalty = |count: usize| if balanced { (1 << 40) / count.max(1) as u64 } else { 1 };

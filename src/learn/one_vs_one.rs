@@ -9,6 +9,7 @@ use super::gram::{Aligned, Gram, add_scaled, dot, padded, vectorised, zeros};
 use super::reference::Factored;
 use super::smo::{Fit, Smo};
 use super::splits::class_counts;
+use crate::progress::Progress;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -80,7 +81,9 @@ fn winner(votes: &[u16]) -> Class {
 
 /// Memory for any number of fits, to any number of kernels.
 #[derive(Debug, Clone)]
-pub struct OneVsOne {
+pub struct OneVsOne<'p> {
+    /// Once it is cancelled, fits are skipped and their answers mean nothing.
+    progress: &'p Progress,
     classes: usize,
     class_weight: ClassWeight,
     solver: Solver,
@@ -103,18 +106,18 @@ struct Pair {
 }
 
 /// A kernel and labels, ready to be fitted under any mask of training rows.
-pub struct Prepared<'a> {
-    workspace: &'a mut OneVsOne,
+pub struct Prepared<'a, 'p> {
+    workspace: &'a mut OneVsOne<'p>,
     gram: &'a Gram,
     labels: &'a [Class],
 }
 
-impl OneVsOne {
-    pub fn new(classes: usize, class_weight: ClassWeight, solver: Solver) -> Self {
-        let pair =
-            |(first, second)| Pair { classes: [first, second], rows: Vec::new(), gram: Gram::new(0), factored: None };
+impl<'p> OneVsOne<'p> {
+    pub fn new(classes: usize, class_weight: ClassWeight, solver: Solver, progress: &'p Progress) -> Self {
+        let pair = |classes| Pair { classes, rows: Vec::new(), gram: Gram::new(0), factored: None };
         let pairs = (0..classes as Class).array_combinations().map(pair).collect();
         Self {
+            progress,
             classes,
             class_weight,
             solver,
@@ -126,7 +129,7 @@ impl OneVsOne {
         }
     }
 
-    pub fn prepare<'a>(&'a mut self, gram: &'a Gram, labels: &'a [Class]) -> Prepared<'a> {
+    pub fn prepare<'a>(&'a mut self, gram: &'a Gram, labels: &'a [Class]) -> Prepared<'a, 'p> {
         let mut members = vec![Vec::new(); self.classes];
         labels.iter().enumerate().for_each(|(row, &class)| members[usize::from(class)].push(row));
         for pair in &mut self.pairs {
@@ -144,7 +147,7 @@ impl OneVsOne {
     }
 }
 
-impl Prepared<'_> {
+impl Prepared<'_, '_> {
     /// Fits to the rows in `train`, and gives the class of each row in `test`.
     pub fn predict(&mut self, c: f64, train: &[bool], test: &[usize]) -> Vec<Class> {
         let (gram, classes) = (self.gram, self.workspace.classes);
@@ -191,10 +194,14 @@ impl Prepared<'_> {
 
     /// Hands each pair's fit to `use_fit`, skipping classes with no training rows. Gives the classes' counts.
     fn fit_pairs(&mut self, c: f64, train: &[bool], mut use_fit: impl FnMut(&Pair, Fit)) -> Vec<usize> {
-        let OneVsOne { classes, class_weight, pairs, smo, costs, checked, unconverged, .. } = &mut *self.workspace;
+        let OneVsOne { progress, classes, class_weight, pairs, smo, costs, checked, unconverged, .. } =
+            &mut *self.workspace;
         let counts = class_counts(self.labels, *classes, train);
         let class_costs = class_weight.costs(c, &counts);
         for pair in pairs.iter().filter(|pair| pair.classes.iter().all(|&class| counts[usize::from(class)] > 0)) {
+            if progress.check().is_err() {
+                break;
+            }
             let [first, second] = pair.classes.map(|class| class_costs[usize::from(class)]);
             let by_side = [0.0, 0.0, -second, first];
             costs.resize(padded(pair.rows.len()), 0.0);

@@ -22,6 +22,12 @@ impl Evaluation {
             confusion.row(std::iter::once(class.into()).chain(counts.iter().map(|&count| count.into())));
         }
         let mut artifacts = vec![
+            Artifact::figure(
+                "accuracy",
+                "The accuracy and its interval, beside the baselines.",
+                verdict.accuracy_figure(),
+            ),
+            Artifact::figure("confusion", "Which classes are taken for which.", self.confusion_figure(verdict)),
             Artifact::csv("confusion", "Counts of each true class (rows) by predicted class (columns).", confusion),
             Artifact::csv("predictions", "Every case's cross-validated answer.", self.predictions(verdict, extra)),
         ];
@@ -29,7 +35,9 @@ impl Evaluation {
             let mut scores = Csv::new(["labels", "balanced_accuracy"]);
             row!(scores, "true", verdict.balanced_accuracy);
             verdict.shuffled_scores.iter().for_each(|&score| row!(scores, "shuffled", score));
-            artifacts.push(Artifact::csv("permutations", "The score with the true labels and with each shuffle.", scores));
+            let caption = "The score with the true labels and with each shuffle.";
+            artifacts.push(Artifact::figure("permutations", caption, verdict.permutations_figure()));
+            artifacts.push(Artifact::csv("permutations", caption, scores));
         }
         artifacts
     }
@@ -42,7 +50,8 @@ impl Evaluation {
             let group = self.group.as_ref().map_or("", |(_, names)| &names[self.study.groups.of_row[row]]);
             let [label, predicted] = [truth, guess].map(|class| Cell::from(&self.classes[usize::from(class)]));
             let own = [group.into(), self.splits.folds.of_row[row].into(), label, predicted, (truth == guess).into()];
-            let [first, last] = [before, after].map(|columns| columns.iter().map(move |column| column.text(row).into()));
+            let [first, last] =
+                [before, after].map(|columns| columns.iter().map(move |column| column.text(row).into()));
             csv.row(first.chain(own).chain(last));
         }
         csv

@@ -53,7 +53,8 @@ impl Evaluation {
         let group = group_column(validation, cases)?;
         let fold = validation.fold_column.as_ref().map(|name| table.column("fold_column", name)).transpose()?;
         validation.label = Some(label.name.clone());
-        validation.group = group.map(|column| column.name.clone()).or(validation.group.take().map(|_| NO_GROUPS.into()));
+        validation.group =
+            group.map(|column| column.name.clone()).or(validation.group.take().map(|_| NO_GROUPS.into()));
         validation.fold_column = fold.map(|column| column.name.clone());
 
         let (mut kept, mut left_out) = ((0..rows.len()).collect_vec(), LeftOut::default());
@@ -67,10 +68,14 @@ impl Evaluation {
         let (classes, labels) = read(label);
         check_classes(&classes, &label.name, noun)?;
         let labels = labels.of_row.iter().map(|&class| class as Class).collect_vec();
-        let recordings = Factor::new(&kept.iter().map(|&case| cases.recordings.map_or(case, |of_case| of_case[case])).collect_vec());
+        let recordings =
+            Factor::new(&kept.iter().map(|&case| cases.recordings.map_or(case, |of_case| of_case[case])).collect_vec());
         let stimuli = table.find("stimulus").map(|column| read(column).1).filter(|stimuli| stimuli.levels > 1);
         let held_out_stimuli = stimuli_to_hold_out(validation, stimuli.as_ref(), &labels, classes.len())?;
-        let (group, groups) = group.map(|column| (column.name.clone(), read(column))).map(|(column, (names, groups))| ((column, names), groups)).unzip();
+        let (group, groups) = group
+            .map(|column| (column.name.clone(), read(column)))
+            .map(|(column, (names, groups))| ((column, names), groups))
+            .unzip();
         let groups = groups.or_else(|| held_out_stimuli.clone()).unwrap_or_else(|| recordings.clone());
         let study = Study { classes: classes.len(), labels, groups, recordings, held_out_stimuli };
         check_spread(&study, &classes, group.as_ref().map(|group| group.0.as_str()), noun)?;
@@ -80,7 +85,8 @@ impl Evaluation {
             None => dealt_splits(validation, &study)?,
         };
         if splits.outer.iter().any(|split| !split.train.contains(&true)) {
-            let detail = "with both groups and stimuli held out, a split has nothing left to train on. Set it to false.";
+            let detail =
+                "with both groups and stimuli held out, a split has nothing left to train on. Set it to false.";
             return Err(Error::parameter("hold_out_stimuli", detail));
         }
         let (label, seed) = (label.name.clone(), validation.seed);
@@ -95,7 +101,8 @@ impl Evaluation {
     /// Whether a model could tell the classes apart by recognising the very stimuli that it was trained on.
     pub fn rests_on_stimuli(&self) -> bool {
         let study = &self.study;
-        let gives_away = |stimuli: &Factor| stimuli.determines(&study.labels) && !stimuli.determines(&study.groups.of_row);
+        let gives_away =
+            |stimuli: &Factor| stimuli.determines(&study.labels) && !stimuli.determines(&study.groups.of_row);
         study.held_out_stimuli.is_none() && self.stimuli.as_ref().is_some_and(gives_away)
     }
 }
@@ -125,11 +132,19 @@ fn label_column<'a>(validation: &Validation, Cases { table, rows, .. }: Cases<'a
 
 fn group_column<'a>(validation: &Validation, Cases { table, rows, .. }: Cases<'a>) -> Result<Option<&'a Column>> {
     match validation.group.as_deref() {
-        None => Ok(["participant", "person"].into_iter().find_map(|name| table.find(name).filter(|column| varies(column, rows)))),
+        None => Ok(["participant", "person"]
+            .into_iter()
+            .find_map(|name| table.find(name).filter(|column| varies(column, rows)))),
         Some(NO_GROUPS) => Ok(None),
         Some(name) => match table.column("group", name)? {
             column if varies(column, rows) => Ok(Some(column)),
-            _ => Err(Error::parameter("group", format!("column {} has one value, so no group can be held out. Give another, or \"none\".", quoted(name)))),
+            _ => Err(Error::parameter(
+                "group",
+                format!(
+                    "column {} has one value, so no group can be held out. Give another, or \"none\".",
+                    quoted(name)
+                ),
+            )),
         },
     }
 }
@@ -138,7 +153,10 @@ fn check_classes(classes: &[String], label: &str, noun: &str) -> Result<()> {
     let label = quoted(label);
     let detail = match classes {
         [] => format!("none of the {noun} has a value in column {label}. Name another column."),
-        [only] => format!("all {noun} have {} in column {label}, so there is nothing to tell apart. Name another column.", quoted(only)),
+        [only] => format!(
+            "all {noun} have {} in column {label}, so there is nothing to tell apart. Name another column.",
+            quoted(only)
+        ),
         _ if classes.len() > MOST_CLASSES => {
             format!("column {label} has {} different values, and the limit is {MOST_CLASSES} classes.", classes.len())
         }
@@ -150,7 +168,8 @@ fn check_classes(classes: &[String], label: &str, noun: &str) -> Result<()> {
 /// A class that only one group has is never in training when it is tested.
 fn check_spread(study: &Study, classes: &[String], group: Option<&str>, noun: &str) -> Result<()> {
     let spread = study.groups.levels_per_class(&study.labels, study.classes);
-    let lonely = classes.iter().zip(spread).filter(|(_, groups)| *groups < 2).map(|(class, _)| quoted(class)).collect_vec();
+    let lonely =
+        classes.iter().zip(spread).filter(|(_, groups)| *groups < 2).map(|(class, _)| quoted(class)).collect_vec();
     let Some(first) = lonely.first() else { return Ok(()) };
     let others = if lonely.len() > 1 { format!(" (and {} more)", lonely.len() - 1) } else { String::new() };
     Err(Error::unsuitable(match group {
@@ -166,12 +185,20 @@ fn check_spread(study: &Study, classes: &[String], group: Option<&str>, noun: &s
     }))
 }
 
-fn stimuli_to_hold_out(validation: &mut Validation, stimuli: Option<&Factor>, labels: &[Class], classes: usize) -> Result<Option<Factor>> {
+fn stimuli_to_hold_out(
+    validation: &mut Validation,
+    stimuli: Option<&Factor>,
+    labels: &[Class],
+    classes: usize,
+) -> Result<Option<Factor>> {
     let fewest = stimuli.and_then(|stimuli| stimuli.levels_per_class(labels, classes).into_iter().min()).unwrap_or(0);
     let called_for = fewest >= STIMULUS_FOLDS && stimuli.is_some_and(|stimuli| stimuli.determines(labels));
     let holds_out = *validation.hold_out_stimuli.get_or_insert(called_for && validation.fold_column.is_none());
     if holds_out && fewest < 2 {
-        return Err(Error::parameter("hold_out_stimuli", "each class needs two or more values in the column `stimulus`."));
+        return Err(Error::parameter(
+            "hold_out_stimuli",
+            "each class needs two or more values in the column `stimulus`.",
+        ));
     }
     Ok(stimuli.filter(|_| holds_out).cloned())
 }
@@ -192,7 +219,8 @@ fn given_splits(validation: &Validation, study: &Study, folds: Factor) -> Result
     } else if !(2..=MOST_FOLDS).contains(&folds.levels) {
         format!("the column has {} different values, and there must be 2 to {MOST_FOLDS} folds.", folds.levels)
     } else if !study.groups.determines(&folds.of_row) {
-        "these folds put one group on both sides of a split. Give each group one fold, or set `group` to \"none\".".into()
+        "these folds put one group on both sides of a split. Give each group one fold, or set `group` to \"none\"."
+            .into()
     } else {
         return Ok(Splits::given(study, folds, validation.seed));
     };

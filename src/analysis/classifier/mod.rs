@@ -5,6 +5,7 @@
 
 mod artifacts;
 mod evaluation;
+mod figures;
 mod verdict;
 mod wording;
 

@@ -85,7 +85,12 @@ impl Evaluation {
                 _ => Conclusion::NotTested,
             },
             generalises_to: self.generalises_to(),
-            permutation_test: TestDesign { design: test.design, within_folds: test.within_folds, exact: test.exact, smallest_p },
+            permutation_test: TestDesign {
+                design: test.design,
+                within_folds: test.within_folds,
+                exact: test.exact,
+                smallest_p,
+            },
             baselines: [("majority".into(), largest_class as f64 / truth.len() as f64)].into(),
             confusion,
             left_out: self.left_out.clone(),
@@ -124,10 +129,15 @@ impl Evaluation {
         }
         if test.design == Design::Mixed {
             let count = groups_with_one_label(&self.study);
-            notes.push(format!("{count} of {} groups have one label only, and cannot contribute to the p-value.", self.study.groups.levels));
+            notes.push(format!(
+                "{count} of {} groups have one label only, and cannot contribute to the p-value.",
+                self.study.groups.levels
+            ));
         }
         match test.smallest_p() {
-            None => notes.push("There is no p-value, as no permutations were run. Ask for them with `permutations`: 199.".into()),
+            None => notes.push(
+                "There is no p-value, as no permutations were run. Ask for them with `permutations`: 199.".into(),
+            ),
             Some(smallest) if smallest >= SIGNIFICANCE => notes.push(format!(
                 "The p-value cannot fall below {smallest:.3}: {}.",
                 if test.exact { "the design allows too few labellings" } else { "ask for more `permutations`" }

@@ -10,6 +10,9 @@ use crate::learn::one_vs_one::ClassWeight;
 use crate::learn::permutation::Design;
 use crate::learn::splits::STIMULUS_FOLDS;
 
+/// An effect is slight if it covers less than this share of the way from chance to no errors.
+const SLIGHT: f64 = 0.2;
+
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
@@ -56,10 +59,26 @@ impl Evaluation {
         );
         let tested = verdict.p_value.map(|value| format!("; {}", p(value))).unwrap_or_default();
         let limit = if self.rests_on_stimuli() { ", for these stimuli alone" } else { "" };
+        let chance = 1.0 / self.classes.len() as f64;
+        let slight = verdict.balanced_accuracy - chance < SLIGHT * (1.0 - chance);
         let sentence = match verdict.verdict {
+            Conclusion::AboveChance if slight => {
+                format!(
+                    "The data barely tell {classes} apart{limit}, and the model is little better than guessing: {scores}{tested})."
+                )
+            }
+            Conclusion::NotTested if slight => {
+                format!(
+                    "The model is little or no better than guessing, and was not tested against chance: {scores}{tested})."
+                )
+            }
             Conclusion::AboveChance => format!("The data tell {classes} apart{limit}: {scores}{tested})."),
-            Conclusion::NoEvidence => format!("There is no evidence that the data tell {classes} apart: {scores}{tested})."),
-            Conclusion::NotTested => format!("Whether the data tell {classes} apart was not tested against chance: {scores}{tested})."),
+            Conclusion::NoEvidence => {
+                format!("There is no evidence that the data tell {classes} apart: {scores}{tested}).")
+            }
+            Conclusion::NotTested => {
+                format!("Whether the data tell {classes} apart was not tested against chance: {scores}{tested}).")
+            }
         };
         let figures = [
             ("accuracy", verdict.accuracy),
@@ -90,7 +109,10 @@ impl Evaluation {
             None => String::new(),
         };
         let [low, high] = verdict.interval.map(percent);
-        let baselines = verdict.baselines.iter().map(|(name, accuracy)| format!("{} {}", name.replace('_', " "), percent(*accuracy)));
+        let baselines = verdict
+            .baselines
+            .iter()
+            .map(|(name, accuracy)| format!("{} {}", name.replace('_', " "), percent(*accuracy)));
         format!(
             "{weights}Accuracy was estimated by {folds}-fold cross-validation over {} {groups}, with folds {dealt}{stimuli}. \
              Every choice made from labels was made within the training folds. {} of {} {} were classified correctly \
@@ -104,7 +126,11 @@ impl Evaluation {
             percent(verdict.balanced_accuracy),
             baselines.format(", "),
             self.test_in_words(verdict),
-            if self.rests_on_stimuli() { "Stimuli were not held out, so the result concerns these stimuli alone. " } else { "" },
+            if self.rests_on_stimuli() {
+                "Stimuli were not held out, so the result concerns these stimuli alone. "
+            } else {
+                ""
+            },
             env!("CARGO_PKG_VERSION")
         )
     }
@@ -116,7 +142,9 @@ impl Evaluation {
             Design::BetweenGroups => format!("among {groups}"),
             Design::WithinGroups | Design::Mixed => format!("within {groups}"),
             Design::BetweenStimuli => "among stimuli".into(),
-            Design::BetweenGroupsAndStimuli => format!("among {groups} and, separately, among stimuli, taking the larger p-value"),
+            Design::BetweenGroupsAndStimuli => {
+                format!("among {groups} and, separately, among stimuli, taking the larger p-value")
+            }
         };
         format!(
             "Balanced accuracy was tested by repeating the whole procedure on {} relabellings, shuffled {shuffled}{} \

@@ -22,7 +22,8 @@ impl Coder {
         let numbered = |described: Vec<(String, Option<Shape>)>| {
             described.into_iter().zip(0..).map(|((name, shape), letter)| Area { letter, name, shape }).collect()
         };
-        let in_words = |name: &dyn Fn(usize) -> String| numbered((0..alphabet).map(|letter| (name(letter), None)).collect());
+        let in_words =
+            |name: &dyn Fn(usize) -> String| numbered((0..alphabet).map(|letter| (name(letter), None)).collect());
         match self.encoding {
             Encoding::Drawn => {
                 let names = names(&self.regions);
@@ -38,7 +39,10 @@ impl Coder {
                 let spots = self.hotspots(&path.recording.stimulus).iter().take(alphabet).zip(1..);
                 let described = spots.map(|(spot, rank)| {
                     let (radius, side) = (spot.half_width, 2.0 * spot.half_width);
-                    (format!("hotspot {rank}"), Some(Shape::Ellipse([spot.x - radius, spot.y - radius, side, side].into())))
+                    (
+                        format!("hotspot {rank}"),
+                        Some(Shape::Ellipse([spot.x - radius, spot.y - radius, side, side].into())),
+                    )
                 });
                 numbered(described.collect())
             }
@@ -47,7 +51,9 @@ impl Coder {
                 let percent = |letter: usize| 100.0 * letter as f64 / alphabet as f64;
                 in_words(&|letter| format!("{:.0}-{:.0}% by length", percent(letter), percent(letter + 1)))
             }
-            Encoding::AmplitudePooled | Encoding::Duration => in_words(&|letter| self.span(&self.cuts[&alphabet], letter)),
+            Encoding::AmplitudePooled | Encoding::Duration => {
+                in_words(&|letter| self.span(&self.cuts[&alphabet], letter))
+            }
             _ => numbered(self.cells(alphabet, path)),
         }
     }
@@ -72,7 +78,8 @@ impl Coder {
         let edges = |start: f64, extent: f64, cells: usize, values: Vec<f64>| {
             let mut edges = (0..=cells).map(|cell| start + extent * cell as f64 / cells as f64).collect_vec();
             if !regular && !values.is_empty() {
-                edges[1..cells].copy_from_slice(&cuts(&values.into_iter().sorted_by(f64::total_cmp).collect_vec(), cells));
+                edges[1..cells]
+                    .copy_from_slice(&cuts(&values.into_iter().sorted_by(f64::total_cmp).collect_vec(), cells));
             }
             edges
         };
@@ -97,6 +104,8 @@ impl Coder {
 }
 
 fn direction(degrees: f64) -> String {
-    let named = [(0.0, "right"), (90.0, "up"), (180.0, "left"), (270.0, "down")].into_iter().find(|(angle, _)| *angle == degrees);
+    let named = [(0.0, "right"), (90.0, "up"), (180.0, "left"), (270.0, "down")]
+        .into_iter()
+        .find(|(angle, _)| *angle == degrees);
     named.map_or_else(|| format!("towards {degrees:.0}°"), |(_, name)| name.into())
 }

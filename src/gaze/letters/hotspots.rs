@@ -20,8 +20,11 @@ pub struct Hotspot {
 /// `width` is the smoothing's standard deviation, as a share of the longer side of all frames together.
 pub fn find(scanpaths: &[&Scanpath], width: f64, rounds: usize) -> Vec<Hotspot> {
     let frames = || scanpaths.iter().map(|path| path.frame);
-    let (left, top) = frames().fold((f64::MAX, f64::MAX), |(left, top), frame| (left.min(frame.left), top.min(frame.top)));
-    let (across, down) = frames().fold((0.0_f64, 0.0_f64), |(across, down), frame| (across.max(frame.right() - left), down.max(frame.bottom() - top)));
+    let (left, top) =
+        frames().fold((f64::MAX, f64::MAX), |(left, top), frame| (left.min(frame.left), top.min(frame.top)));
+    let (across, down) = frames().fold((0.0_f64, 0.0_f64), |(across, down), frame| {
+        (across.max(frame.right() - left), down.max(frame.bottom() - top))
+    });
     let side = width * across.max(down) / CELLS_PER_DEVIATION;
     let (columns, rows) = (((across / side).ceil() as usize).max(1), ((down / side).ceil() as usize).max(1));
     let mut counts = vec![0.0; columns * rows];
@@ -65,7 +68,8 @@ pub fn smoothed(map: &[f64], columns: usize, deviation: f64) -> Vec<f64> {
     let spread = |target: &mut [f64], source: &[f64], step: usize| {
         for &(offset, weight) in &weights {
             let shift = (offset.unsigned_abs() * step).min(source.len());
-            let (target, source) = if offset < 0 { (&mut target[..], &source[shift..]) } else { (&mut target[shift..], source) };
+            let (target, source) =
+                if offset < 0 { (&mut target[..], &source[shift..]) } else { (&mut target[shift..], source) };
             target.iter_mut().zip(source).for_each(|(target, source)| *target += weight * source);
         }
     };

@@ -115,7 +115,9 @@ impl Lettering {
         let regions = self.regions_for(viewing);
         regions.iter().try_for_each(|region| region.shape().map(drop))?;
         let stimuli = viewing.data.scanpaths.iter().map(|path| path.stimulus.as_str()).unique().collect_vec();
-        if let Some(name) = regions.iter().filter_map(|region| region.stimulus.as_deref()).find(|name| !stimuli.contains(name)) {
+        if let Some(name) =
+            regions.iter().filter_map(|region| region.stimulus.as_deref()).find(|name| !stimuli.contains(name))
+        {
             let (name, advice) = (crate::error::quoted(name), crate::error::suggest(name, stimuli));
             return Err(Error::parameter("regions", format!("the data has no stimulus {name}. {advice}")));
         }
@@ -132,6 +134,11 @@ impl Lettering {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The size of the `drawn` encoding's one alphabet.
+    pub fn drawn_letters(&self, viewing: &Viewing) -> usize {
+        names(self.regions_for(viewing)).len()
     }
 
     pub fn regions_for<'a>(&'a self, viewing: &'a Viewing) -> &'a [Region] {
@@ -183,13 +190,26 @@ impl Coder {
             }
             Encoding::Hotspot => {
                 coder.pooled_hotspots = find(&viewing.scanpaths.iter().collect_vec());
-                let by_stimulus = viewing.scanpaths.iter().filter(|_| per_stimulus).into_group_map_by(|path| &path.recording.stimulus);
-                coder.hotspots_by_stimulus = by_stimulus.into_par_iter().map(|(name, paths)| (name.clone(), find(&paths))).collect();
+                let by_stimulus = viewing
+                    .scanpaths
+                    .iter()
+                    .filter(|_| per_stimulus)
+                    .into_group_map_by(|path| &path.recording.stimulus);
+                coder.hotspots_by_stimulus =
+                    by_stimulus.into_par_iter().map(|(name, paths)| (name.clone(), find(&paths))).collect();
             }
             Encoding::Drawn => coder.regions = lettering.regions_for(viewing).to_vec(),
             _ => {}
         }
         coder
+    }
+
+    /// Refuses new scanpaths that lack what this encoding reads.
+    pub fn check(&self, scanpaths: &[Scanpath]) -> Result<()> {
+        if self.encoding == Encoding::Duration && !has_durations(scanpaths) {
+            return Err(Error::unsuitable("The model uses fixations' durations, and this file lacks some. Add them."));
+        }
+        Ok(())
     }
 
     /// Does the work on `scanpaths` that all alphabet sizes share.
@@ -238,7 +258,9 @@ fn cuts(sorted: &[f64], bins: usize) -> Vec<f64> {
 /// Columns and rows. Two axes get the most nearly square shape with exactly `alphabet` cells.
 fn grid_shape(encoding: Encoding, alphabet: usize) -> (usize, usize) {
     let rows = match encoding {
-        Encoding::Grid | Encoding::Percentile => (1..=alphabet.isqrt()).rfind(|&rows| alphabet.is_multiple_of(rows)).unwrap_or(1),
+        Encoding::Grid | Encoding::Percentile => {
+            (1..=alphabet.isqrt()).rfind(|&rows| alphabet.is_multiple_of(rows)).unwrap_or(1)
+        }
         Encoding::GridY | Encoding::PercentileY => alphabet,
         _ => 1,
     };

@@ -28,7 +28,11 @@ impl<'a> Reading<'a> {
     pub(super) fn new(coder: &'a Coder, scanpaths: &'a [Scanpath]) -> Self {
         let names = names(&coder.regions);
         let letter = |name: &str| names.iter().position(|own| *own == name).unwrap_or(0) as u8;
-        let shapes = coder.regions.iter().filter_map(|region| Some((region, region.shape().ok()?, letter(&region.name)))).collect_vec();
+        let shapes = coder
+            .regions
+            .iter()
+            .filter_map(|region| Some((region, region.shape().ok()?, letter(&region.name))))
+            .collect_vec();
         let prepare = |path: &Scanpath| {
             let along = |axis: fn(&Fixation) -> f64| path.fixations.iter().map(axis).collect_vec();
             match coder.encoding {
@@ -40,9 +44,12 @@ impl<'a> Reading<'a> {
                 Encoding::AmplitudePooled | Encoding::Duration => Prepared::Values(coder.magnitudes(path)),
                 Encoding::Direction => Prepared::Values(path.fixations.array_windows().map(turns).collect()),
                 Encoding::Drawn => {
-                    let own = shapes.iter().filter(|(region, ..)| region.lies_on(&path.recording.stimulus)).collect_vec();
+                    let own =
+                        shapes.iter().filter(|(region, ..)| region.lies_on(&path.recording.stimulus)).collect_vec();
                     let first = |at: &Fixation| own.iter().find(|(_, shape, _)| shape.contains(at.x, at.y));
-                    Prepared::Letters(path.fixations.iter().map(|at| first(at).map_or(NO_LETTER, |found| found.2)).collect())
+                    Prepared::Letters(
+                        path.fixations.iter().map(|at| first(at).map_or(NO_LETTER, |found| found.2)).collect(),
+                    )
                 }
             }
         };
@@ -70,7 +77,9 @@ impl<'a> Reading<'a> {
         match &self.prepared[scanpath] {
             Prepared::Letters(letters) => letters.clone(),
             Prepared::Ranks(ranks) => equal_shares(ranks, alphabet),
-            Prepared::RanksAndOrder(ranks, downwards) => percentile_cells(path, ranks, downwards, grid_shape(encoding, alphabet)),
+            Prepared::RanksAndOrder(ranks, downwards) => {
+                percentile_cells(path, ranks, downwards, grid_shape(encoding, alphabet))
+            }
             Prepared::Values(turns) if encoding == Encoding::Direction => {
                 let sector = |turn: f64| match (turn * alphabet as f64 + 0.5).floor() as i32 {
                     _ if turn.is_nan() => NO_LETTER,
@@ -85,17 +94,23 @@ impl<'a> Reading<'a> {
             Prepared::Nothing if encoding == Encoding::Hotspot => {
                 let hotspots = self.coder.hotspots(&path.recording.stimulus);
                 let nearest = |at: &Fixation| {
-                    let distances = hotspots.iter().take(alphabet).map(|spot| (spot.x - at.x).powi(2) + (spot.y - at.y).powi(2));
-                    let closer = |best: (f64, u8), (distance, letter)| std::hint::select_unpredictable(distance < best.0, (distance, letter), best);
+                    let distances =
+                        hotspots.iter().take(alphabet).map(|spot| (spot.x - at.x).powi(2) + (spot.y - at.y).powi(2));
+                    let closer = |best: (f64, u8), (distance, letter)| {
+                        std::hint::select_unpredictable(distance < best.0, (distance, letter), best)
+                    };
                     distances.zip(0..).fold((f64::MAX, 0), closer).1
                 };
                 path.fixations.iter().map(nearest).collect()
             }
             Prepared::Nothing => {
                 let ((columns, rows), frame) = (grid_shape(encoding, alphabet), path.frame);
-                let cell = |offset: f64, extent: f64, cells: usize| ((offset * cells as f64 / extent) as u8).min(cells as u8 - 1);
+                let cell = |offset: f64, extent: f64, cells: usize| {
+                    ((offset * cells as f64 / extent) as u8).min(cells as u8 - 1)
+                };
                 let letter = |at: &Fixation| {
-                    cell(at.y - frame.top, frame.height, rows) * columns as u8 + cell(at.x - frame.left, frame.width, columns)
+                    cell(at.y - frame.top, frame.height, rows) * columns as u8
+                        + cell(at.x - frame.left, frame.width, columns)
                 };
                 path.fixations.iter().map(letter).collect()
             }
