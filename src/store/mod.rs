@@ -1,1 +1,116 @@
-//! The store.
+//! All SQL, each query written once for SQLite and Postgres.
+
+mod changes;
+mod datasets;
+mod idempotency;
+mod jobs;
+mod open;
+pub mod packing;
+mod page;
+mod people;
+mod queue;
+mod results;
+mod sql;
+
+use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
+
+pub use changes::{Change, Changes};
+pub use datasets::{Contents, DatasetFilter, DatasetVersion, StoredFile};
+pub use idempotency::{IdempotencyKey, Made};
+pub use jobs::{ArtifactLink, Job, JobFilter, JobState, LostAttempt, NewJob, Provenance};
+pub use page::Page;
+pub use people::{Role, User};
+pub use queue::{Capacity, Claim, Lease, MOST_ATTEMPTS};
+pub use results::{ArtifactFormat, PackedOutput, StoredArtifact};
+
+use crate::error::Result;
+use sql::{Row, Sql, sql};
+
+#[derive(Clone)]
+pub struct Store {
+    pools: Pools,
+    changes: changes::Hub,
+}
+
+#[derive(Clone)]
+enum Pools {
+    /// The writer is one connection. Whoever holds it must not ask for it again.
+    Sqlite {
+        readers: SqlitePool,
+        writer: SqlitePool,
+    },
+    Postgres(PgPool),
+}
+
+/// Writes that happen together or not at all. Dropping it undoes them.
+pub struct Transaction(Open);
+
+enum Open {
+    Sqlite(sqlx::Transaction<'static, Sqlite>),
+    Postgres(sqlx::Transaction<'static, Postgres>),
+}
+
+impl Store {
+    pub async fn begin(&self) -> Result<Transaction> {
+        Ok(Transaction(match &self.pools {
+            // A deferred transaction that reads and then writes fails at once if another process wrote meanwhile.
+            Pools::Sqlite { writer, .. } => Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Pools::Postgres(pool) => Open::Postgres(pool.begin().await?),
+        }))
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        self.read(sql!("SELECT id FROM jobs LIMIT 1")).await.map(drop)
+    }
+
+    /// Waits for queries under way, and leaves a SQLite database whole in its one file.
+    pub async fn close(&self) {
+        match &self.pools {
+            Pools::Sqlite { readers, writer } => {
+                readers.close().await;
+                writer.close().await;
+            }
+            Pools::Postgres(pool) => pool.close().await,
+        }
+    }
+
+    async fn read(&self, sql: Sql) -> Result<Vec<Row>> {
+        match &self.pools {
+            Pools::Sqlite { readers, .. } => sql.on_sqlite(&mut *readers.acquire().await?).await,
+            Pools::Postgres(_) => self.write(sql).await,
+        }
+    }
+
+    /// One statement, as a transaction of its own.
+    async fn write(&self, sql: Sql) -> Result<Vec<Row>> {
+        match &self.pools {
+            Pools::Sqlite { writer, .. } => sql.on_sqlite(&mut *writer.acquire().await?).await,
+            Pools::Postgres(pool) => sql.on_postgres(&mut *pool.acquire().await?).await,
+        }
+    }
+
+    /// SQLite overwrites deleted rows in its file, but their old pages stay in its log until that is emptied.
+    async fn erase_deleted(&self) -> Result<()> {
+        if let Pools::Sqlite { .. } = self.pools {
+            self.write(sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Transaction {
+    /// Returns once the writes are on disk.
+    pub async fn commit(self) -> Result<()> {
+        match self.0 {
+            Open::Sqlite(open) => Ok(open.commit().await?),
+            Open::Postgres(open) => Ok(open.commit().await?),
+        }
+    }
+
+    async fn run(&mut self, sql: Sql) -> Result<Vec<Row>> {
+        match &mut self.0 {
+            Open::Sqlite(open) => sql.on_sqlite(open).await,
+            Open::Postgres(open) => sql.on_postgres(open).await,
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Connecting to a database and bringing its schema up to date.
+
+use std::fs::{File, OpenOptions};
+use std::path::Path;
+use std::time::Duration;
+
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection};
+
+use super::changes::Hub;
+use super::{Pools, Store};
+use crate::error::{Code, Error, Result};
+
+static MIGRATIONS: Migrator = sqlx::migrate!();
+
+/// Long enough for the largest upload to be written ahead of us.
+const SQLITE_PATIENCE: Duration = Duration::from_secs(120);
+const POSTGRES_PATIENCE: Duration = Duration::from_secs(10);
+
+impl Store {
+    pub async fn open(url: &str) -> Result<Self> {
+        let pools = match url.split_once(':') {
+            Some(("sqlite", rest)) if !rest.contains(":memory:") && !rest.contains("mode=memory") => {
+                sqlite(url).await?
+            }
+            Some(("postgres" | "postgresql", _)) => postgres(url).await?,
+            _ => return Err(Error::parameter("--database-url", "write sqlite://FILE or postgres://USER@HOST/NAME.")),
+        };
+        Ok(Self { changes: Hub::watching(&pools), pools })
+    }
+}
+
+async fn sqlite(url: &str) -> Result<Pools> {
+    let options = url.parse::<SqliteConnectOptions>()?.busy_timeout(SQLITE_PATIENCE).disable_statement_logging();
+    // Neither sqlx's migrations nor the switch to WAL wait for another process that is doing the same.
+    let lock = create_private(&options.get_filename().with_added_extension("lock"))?;
+    let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await.map_err(Error::internal)??;
+    if !options.get_filename().exists() {
+        create_private(options.get_filename())?;
+    }
+    let durable = options
+        .clone()
+        .journal_mode(SqliteJournalMode::Wal)
+        .synchronous(SqliteSynchronous::Full)
+        .pragma("fullfsync", "ON")
+        .pragma("secure_delete", "ON")
+        .pragma("journal_size_limit", "67108864");
+    let pool = SqlitePoolOptions::new().test_before_acquire(false).acquire_timeout(SQLITE_PATIENCE);
+    let writer = pool.clone().max_connections(1).max_lifetime(None).connect_with(durable).await?;
+    MIGRATIONS.run(&writer).await?;
+    Ok(Pools::Sqlite { readers: pool.max_connections(8).connect_with(options.read_only(true)).await?, writer })
+}
+
+/// Participants' data is not for the machine's other users. SQLite gives its log the same permissions.
+fn create_private(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let opened = options.create(true).append(true).open(path);
+    opened.map_err(|error| Error::new(Code::Unavailable, format!("{}: {error}", path.display())))
+}
+
+async fn postgres(url: &str) -> Result<Pools> {
+    let options = url.parse::<PgConnectOptions>()?.disable_statement_logging();
+    // A pool would hide why it cannot connect behind a timeout.
+    let mut connection = options.connect().await?;
+    MIGRATIONS.run_direct(None, &mut connection, false).await?;
+    connection.close().await?;
+    Ok(Pools::Postgres(PgPoolOptions::new().acquire_timeout(POSTGRES_PATIENCE).connect_with(options).await?))
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Self {
+        let cause = match error {
+            MigrateError::VersionMissing(_) => "The database is newer than this program. Upgrade Scanlab",
+            MigrateError::VersionMismatch(_) => "The database was made by a build with another schema. Use that build",
+            _ => "The database's schema could not be brought up to date",
+        };
+        Self::internal(format!("{cause} ({error})."))
+    }
+}
