@@ -1,0 +1,77 @@
+//! The OpenAPI document: what the routes declare, plus each analysis's schemas.
+
+use std::sync::LazyLock;
+
+use axum::Json;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use super::problem::{self, Problem};
+use crate::analysis::{self, Schemas};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Scanlab", description = "Upload a file as your tracker wrote it, and get results fit for a paper."),
+    components(schemas(Problem)),
+    tags(
+        (name = "jobs", description = "Analyses, their results and their figures"),
+        (name = "datasets", description = "Uploaded data, in versions that never change"),
+        (name = "health", description = "Probes, which need no token"),
+    )
+)]
+struct Outline;
+
+pub async fn serve() -> Json<&'static Value> {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(document);
+    Json(&DOCUMENT)
+}
+
+pub fn document() -> Value {
+    let mut document = json!(Outline::openapi().merge_from(super::guarded().merge(super::open()).into_openapi()));
+    document["security"] = json!([{"token": []}]);
+    document["components"]["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer"}});
+    document["components"]["responses"]["Problem"] = json!({
+        "description": "What went wrong, and the cure",
+        "content": {problem::MEDIA_TYPE: {"schema": reference("Problem")}},
+    });
+    for operation in values(&mut document["paths"]).flat_map(values) {
+        for status in ["4XX", "5XX"] {
+            operation["responses"][status] = json!({"$ref": "#/components/responses/Problem"});
+        }
+    }
+    add_analyses(&mut document["components"]["schemas"]);
+    document
+}
+
+/// Gives `JobRequest` one form for each analysis, and `Job.result` one for each result.
+fn add_analyses(schemas: &mut Value) {
+    let (mut requests, mut results) = (Vec::new(), Vec::new());
+    for entry in analysis::ALL.iter() {
+        let Schemas { params, result, referred } = entry.schemas();
+        let (params_name, result_name) = (format!("{}_params", entry.name), format!("{}_result", entry.name));
+        let mut request = schemas["JobRequest"].clone();
+        request["title"] = entry.name.into();
+        request["description"] = entry.summary.into();
+        request["properties"]["analysis"] = json!({"type": "string", "enum": [entry.name]});
+        request["properties"]["params"] = reference(&params_name);
+        requests.push(request);
+        results.push(reference(&result_name));
+        for (name, schema) in referred.into_iter().chain([(params_name, params), (result_name, result)]) {
+            schemas[name] = json!(schema);
+        }
+    }
+    results.push(json!({"type": "null"}));
+    schemas["JobRequest"] = json!({"oneOf": requests});
+    schemas["Job"]["properties"]["result"] = json!({"anyOf": results});
+    if let Some(schemas) = schemas.as_object_mut() {
+        schemas.sort_keys();
+    }
+}
+
+fn reference(name: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}
+
+fn values(object: &mut Value) -> impl Iterator<Item = &mut Value> {
+    object.as_object_mut().into_iter().flat_map(|fields| fields.values_mut())
+}

@@ -1,0 +1,69 @@
+//! What handlers take from a request.
+
+use std::time::Duration;
+
+use axum::extract::rejection::PathRejection;
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::{HeaderMap, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::error::{Code, Error, Result};
+use crate::service::Service;
+
+const LONGEST_WAIT: f64 = 3600.0;
+
+/// Gives the request its [`crate::store::User`], or refuses it.
+pub async fn authenticate(State(service): State<Service>, mut request: Request, next: Next) -> Result<Response> {
+    let credentials =
+        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+        return Err(Error::new(Code::Unauthorized, "No token was sent. Add the header `Authorization: Bearer TOKEN`."));
+    };
+    let user = service.authenticate(token.trim()).await?;
+    request.extensions_mut().insert(user);
+    Ok(next.run(request).await)
+}
+
+/// A malformed id names nothing, so it is not found.
+#[derive(FromRequestParts)]
+#[from_request(via(axum::extract::Path), rejection(Error))]
+pub struct Path<T>(pub T);
+
+impl From<PathRejection> for Error {
+    fn from(rejection: PathRejection) -> Self {
+        Self::new(Code::NotFound, format!("{}. Use an id exactly as the server gave it.", rejection.body_text()))
+    }
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+pub struct Idempotency {
+    /// Any text that is new for each request. Repeating the request with it returns what the first one made.
+    #[param(rename = "Idempotency-Key", min_length = 1, max_length = 255, nullable = false)]
+    pub key: Option<String>,
+}
+
+impl Idempotency {
+    pub fn of(headers: &HeaderMap) -> Self {
+        Self { key: headers.get("idempotency-key").map(|key| key.as_bytes().escape_ascii().to_string()) }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Wait {
+    /// Seconds to wait for the job to end. Anything over an hour counts as an hour.
+    #[param(minimum = 0)]
+    wait: Option<f64>,
+}
+
+impl Wait {
+    pub fn patience(&self) -> Result<Duration> {
+        Duration::try_from_secs_f64(self.wait.unwrap_or(0.0).clamp(f64::MIN, LONGEST_WAIT))
+            .map_err(|_| Error::parameter("wait", "write a number of seconds, zero or more."))
+    }
+}

@@ -1,0 +1,140 @@
+//! `scanlab serve` and `scanlab worker`.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use tokio::net::TcpListener;
+
+use super::{Database, Resources, demo};
+use crate::api;
+use crate::service::{ADMIN, Service, Settings};
+use crate::worker::{self, Worker};
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on. Port 0 picks a free one
+    #[arg(long, env = "SCANLAB_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
+    listen: String,
+    /// The server's address behind a proxy, for links
+    #[arg(long, env = "SCANLAB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
+    public_url: Option<String>,
+    /// Add simulated datasets, and a finished job of each analysis
+    #[arg(long, env = "SCANLAB_DEMO", value_parser = BoolishValueParser::new())]
+    demo: bool,
+    #[command(flatten)]
+    process: Process,
+}
+
+#[derive(Args)]
+pub struct Work {
+    /// Stop when there is no job to take, as batch systems expect
+    #[arg(long, env = "SCANLAB_EXIT_WHEN_IDLE", value_parser = BoolishValueParser::new())]
+    exit_when_idle: bool,
+    #[command(flatten)]
+    process: Process,
+}
+
+#[derive(Args)]
+struct Process {
+    #[command(flatten)]
+    database: Database,
+    /// Jobs at once. From 2 up, one is kept for short jobs
+    #[arg(long, env = "SCANLAB_WORKERS", value_name = "N", default_value_t = 2)]
+    workers: u8,
+    #[command(flatten)]
+    resources: Resources,
+    /// How long a worker may be silent before its job goes to another
+    #[arg(long, env = "SCANLAB_LEASE", value_name = "SECONDS", default_value_t = 15)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
+    lease: u64,
+}
+
+impl Serve {
+    pub async fn run(self) -> anyhow::Result<()> {
+        // First, so that a port in use cannot cost the token that is shown only once.
+        let listener = TcpListener::bind(&self.listen).await;
+        let listener = listener.with_context(|| format!("Cannot listen on {} (choose with --listen)", self.listen))?;
+        let service = self.process.start(self.public_url.unwrap_or_default()).await?;
+        let supplied = std::env::var("SCANLAB_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
+        let first = service.ensure_admin(supplied.as_deref().map(str::trim)).await?;
+        match first.token {
+            Some(token) => println!("The administrator's token, shown only this once:\n\n    export TOKEN={token}\n"),
+            None if supplied.is_none() => println!("To replace a lost token, run: scanlab user token {ADMIN}"),
+            None => {}
+        }
+        let serving = async {
+            if self.demo {
+                demo::add_examples(&service, &first.admin, self.process.workers > 0).await;
+            }
+            let address = listener.local_addr()?;
+            println!("Listening on http://{address}\nThe API's reference is at http://{address}/api/v1/docs/");
+            api::serve(listener, api::router(service.clone()), service.stopping.clone()).await;
+            Ok(())
+        };
+        tokio::try_join!(serving, self.process.work(&service, false))?;
+        close(&service).await;
+        Ok(())
+    }
+}
+
+impl Work {
+    pub async fn run(self) -> anyhow::Result<()> {
+        anyhow::ensure!(self.process.workers > 0, "A worker with --workers 0 would do nothing.");
+        let service = self.process.start(String::new()).await?;
+        self.process.work(&service, self.exit_when_idle).await?;
+        close(&service).await;
+        Ok(())
+    }
+}
+
+impl Process {
+    async fn start(&self, public_url: String) -> anyhow::Result<Service> {
+        let service = self.database.open(Settings { limits: self.resources.apply()?, public_url }).await?;
+        let (asked, stopping) = (asked_to_stop()?, service.stopping.clone());
+        tokio::spawn(async move {
+            asked.await;
+            tracing::info!("Stopping");
+            stopping.cancel();
+        });
+        Ok(service)
+    }
+
+    async fn work(&self, service: &Service, exit_when_idle: bool) -> anyhow::Result<()> {
+        let (threads, lease) = (rayon::current_num_threads(), Duration::from_secs(self.lease));
+        let settings = worker::Settings { slots: self.workers.into(), threads, lease, exit_when_idle };
+        Ok(tokio::spawn(Worker::new(service.clone(), settings).run()).await??)
+    }
+}
+
+/// All that was promised is on disk already, so a database that does not answer is not waited for.
+async fn close(service: &Service) {
+    tokio::time::timeout(Duration::from_secs(2), service.store().close()).await.ok();
+}
+
+#[cfg(unix)]
+fn asked_to_stop() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn asked_to_stop() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+fn public_url(text: &str) -> Result<String, &'static str> {
+    match text.parse::<axum::http::Uri>() {
+        Ok(url) if matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none() => {
+            Ok(url.to_string().trim_end_matches('/').into())
+        }
+        _ => Err("write an address such as https://scanlab.example.org"),
+    }
+}

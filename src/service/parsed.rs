@@ -1,0 +1,66 @@
+//! Datasets in memory. The uploaded bytes are the record, and these are a cache of them.
+
+use std::sync::Arc;
+
+use quick_cache::sync::DefaultLifecycle;
+use quick_cache::{OptionsBuilder, Weighter};
+use uuid::Uuid;
+
+use super::{Service, Spool, not_found};
+use crate::dataset::{Dataset, Kind};
+use crate::error::Result;
+use crate::import::{Imported, Options, import};
+use crate::json::{self, Object};
+use crate::store::DatasetVersion;
+
+const CAPACITY_BYTES: u64 = 1 << 30;
+
+/// By the version's `sha256`, which covers all that parsing depends on.
+pub(super) type Cache = quick_cache::sync::Cache<String, Arc<Dataset>, ByMemory>;
+
+#[derive(Clone)]
+pub(super) struct ByMemory;
+
+impl Weighter<String, Arc<Dataset>> for ByMemory {
+    fn weight(&self, _: &String, dataset: &Arc<Dataset>) -> u64 {
+        dataset.memory() as u64 + 4096
+    }
+}
+
+pub(super) fn cache() -> Cache {
+    // One shard, as a dataset larger than its shard would never be kept.
+    let options =
+        OptionsBuilder::new().shards(1).estimated_items_capacity(1000).weight_capacity(CAPACITY_BYTES).build();
+    Cache::with_options(
+        options.expect("the options are whole"),
+        ByMemory,
+        Default::default(),
+        DefaultLifecycle::default(),
+    )
+}
+
+impl Service {
+    /// A job's data. It checks no permission.
+    pub async fn data_of_job(&self, dataset: Option<Uuid>, version: Option<i64>) -> Result<Arc<Dataset>> {
+        let stored = self.store.dataset(dataset.ok_or_else(|| not_found("dataset"))?, version).await?;
+        self.load(&stored.ok_or_else(|| not_found("dataset"))?).await
+    }
+
+    pub(super) async fn load(&self, stored: &DatasetVersion) -> Result<Arc<Dataset>> {
+        let read_again = async {
+            let contents = self.store.contents(stored).await?;
+            let mut spool = Spool::default();
+            for file in contents.files {
+                spool.fetch(&self.store, stored.id, file).await?;
+            }
+            let imported = self.parse(&spool, vec![stored.kind], &contents.options.unwrap_or_default()).await?;
+            Ok(Arc::new(imported.dataset))
+        };
+        self.parsed.get_or_insert_async(&stored.sha256, read_again).await
+    }
+
+    pub(super) async fn parse(&self, spool: &Spool, kinds: Vec<Kind>, options: &Object) -> Result<Imported> {
+        let (spool, options): (Spool, Options) = (spool.clone(), json::typed(options)?);
+        self.compute(spool.size(), move || import(&spool.unpack()?, &kinds, &options)).await
+    }
+}
