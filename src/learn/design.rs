@@ -61,6 +61,17 @@ pub struct Design {
 }
 
 impl Design {
+    /// Measurements alone, with a row of `values` for each row.
+    pub fn dense(values: Array2<f64>) -> Self {
+        let dense = if values.is_standard_layout() { values } else { values.as_standard_layout().into_owned() };
+        Self { dense, sparse: SparseRows::default() }
+    }
+
+    /// Half the mean squared distance between two rows, once they are scaled.
+    pub fn spread(&self, standardise: bool) -> f64 {
+        self.scaled(&Scaling::fit(self.dense.view(), 0..self.len(), standardise)).spread()
+    }
+
     pub fn len(&self) -> usize {
         self.dense.nrows()
     }
@@ -142,6 +153,7 @@ impl Scaling {
 pub struct Rows {
     pub len: usize,
     pub dense_width: usize,
+    #[serde(with = "packed")]
     pub dense: Vec<f32>,
     pub sparse: SparseRows,
 }
@@ -172,8 +184,8 @@ impl Rows {
         self.entries(row).map(|(_, value)| f64::from(value).powi(2)).sum()
     }
 
-    /// The sum of all columns' variances: half the mean squared distance between two rows.
-    pub fn spread(&self) -> f64 {
+    /// The sum of all columns' variances.
+    fn spread(&self) -> f64 {
         let mut sums = vec![0.0; self.width()];
         let mut squares = 0.0;
         for row in 0..self.len {
@@ -216,5 +228,21 @@ impl Rows {
         for &(column, value) in self.sparse.row(row) {
             sparse_weights[column as usize] += multiple * f64::from(value);
         }
+    }
+}
+
+/// Stores floats as Base64 of their little-endian bytes: a model of photographs holds millions.
+mod packed {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(values: &[f32], serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes: Vec<[u8; 4]> = values.iter().map(|value| value.to_le_bytes()).collect();
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes.as_flattened()))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f32>, D::Error> {
+        let bytes = BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)?;
+        Ok(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
     }
 }

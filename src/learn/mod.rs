@@ -1,15 +1,19 @@
-//! Classifiers and their honest evaluation. Nothing here knows what the rows are.
+//! Classifiers, clusterings and their honest evaluation. Nothing here knows what the rows are.
 
+pub mod cluster;
 pub mod combined;
+pub mod design;
 pub mod gram;
 pub mod nested;
 pub mod one_vs_one;
 pub mod permutation;
+mod points;
 mod reference;
 pub mod score;
 pub mod smo;
 pub mod splits;
 mod study;
+pub mod svm;
 
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;

@@ -3,6 +3,7 @@
 //!
 //! Work is ordered by training set, so that its scaled rows and kernel rows serve every cost, class and labelling.
 
+use std::mem::discriminant;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -10,123 +11,30 @@ use itertools::Itertools;
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
-use super::calibration::Calibration;
-use super::design::{Design, Scaling};
-use super::kernel_cache::{Kernel, Space, Targets};
-use super::machines::{Examinees, Machine, Scheme, Trainer, winners};
-use super::nested::Nest;
-use super::one_vs_one::ClassWeight;
-use super::score::{accuracy, balanced_accuracy};
-use super::splits::Splits;
-use super::svm_model::SvmModel;
-use super::{Class, Factor, Study};
+use super::calibration::{Calibration, MIN_ROWS_PER_CLASS};
+use super::inner_folds::{InnerFit, InnerFolds, marked};
+use super::kernel_cache::{Space, Targets};
+use super::machines::{Examinees, Machine, Multiclass, Trainer, winners};
+use super::model::SvmModel;
+use super::settings::{Candidate, Choice, Path, ScoreKind, Settings};
 use crate::error::Result;
+use crate::learn::design::{Design, Scaling};
+use crate::learn::one_vs_one::ClassWeight;
+use crate::learn::score::{accuracy, balanced_accuracy};
+use crate::learn::splits::Splits;
+use crate::learn::{Class, Study};
 use crate::progress::Progress;
 
-/// More outer folds than this are merged into this many blocks. An outer fold's choices are cross-validated on
-/// the blocks that it is not in, so that ten inner fits serve any number of folds.
-pub const INNER_BLOCKS: usize = 5;
-
-/// A kernel, and the rising values of C to try with it.
-#[derive(Debug, Clone)]
-pub struct Path {
-    pub kernel: Kernel,
-    pub cs: Vec<f64>,
-}
-
-/// Positions in the list of paths, and along that path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Candidate {
-    pub path: usize,
-    pub c: usize,
-}
-
-#[derive(Debug, Clone)]
-pub struct Settings {
-    pub scheme: Scheme,
-    pub paths: Vec<Path>,
-    pub standardise: bool,
-    pub calibrate: bool,
-}
-
-impl Settings {
-    pub fn candidates(&self) -> impl Iterator<Item = Candidate> + '_ {
-        self.paths.iter().enumerate().flat_map(|(path, along)| (0..along.cs.len()).map(move |c| Candidate { path, c }))
-    }
-}
-
-/// The inner fits of all outer splits. A *chooser* is a set of outer splits that share their inner fits.
-pub struct Plan<'a> {
-    splits: &'a Splits,
-    inner: Vec<InnerFit>,
-    chooser_of_split: Vec<usize>,
-}
-
-struct InnerFit {
-    train: Vec<usize>,
-    test: Vec<usize>,
-    /// The stretches of `test`, each with the chooser that may look at it.
-    serves: Vec<(usize, Range<usize>)>,
-}
-
-impl<'a> Plan<'a> {
-    pub fn new(study: &Study, splits: &'a Splits, nested: bool, seed: u64) -> Self {
-        let mut plan = Self { splits, inner: Vec::new(), chooser_of_split: (0..splits.outer.len()).collect() };
-        if nested && splits.folds.levels > 2 {
-            let merged = Factor::new(&splits.folds.of_row.iter().map(|fold| fold % INNER_BLOCKS).collect_vec());
-            let blocks = Splits::given(study, merged, seed);
-            plan.chooser_of_split = splits.outer.iter().map(|split| blocks.blocks.of_row[split.test[0]]).collect();
-            for fit in Nest::new(&blocks).fits {
-                plan.add(&fit.train, fit.serves.iter().map(|&(chooser, block)| (chooser, blocks.outer[block].test.clone())));
-            }
-        } else if nested {
-            // With two folds there is no third to test on, so each training half is dealt afresh.
-            let dealt = Splits::dealt(study, INNER_BLOCKS.min(study.groups.levels), seed.wrapping_add(1));
-            for ((chooser, outer), inner) in splits.outer.iter().enumerate().cartesian_product(&dealt.outer) {
-                let train = outer.train.iter().zip(&inner.train).map(|(a, b)| a & b).collect_vec();
-                plan.add(&train, [(chooser, inner.test.iter().copied().filter(|&row| outer.train[row]).collect())]);
-            }
-        }
-        plan
-    }
-
-    fn add(&mut self, train: &[bool], tests: impl IntoIterator<Item = (usize, Vec<usize>)>) {
-        let mut fit = InnerFit { train: marked(train), test: Vec::new(), serves: Vec::new() };
-        for (chooser, rows) in tests {
-            fit.serves.push((chooser, fit.test.len()..fit.test.len() + rows.len()));
-            fit.test.extend(rows);
-        }
-        if !fit.train.is_empty() && !fit.test.is_empty() {
-            self.inner.push(fit);
-        }
-    }
-
-    /// Whether every outer split has held-out rows to choose and calibrate on.
-    pub fn is_nested(&self) -> bool {
-        let served = self.inner.iter().flat_map(|fit| &fit.serves).map(|(chooser, _)| chooser).counts();
-        self.chooser_of_split.iter().all(|chooser| served.contains_key(chooser))
-    }
-
-    /// The number of training rows of each inner fit, and of each outer one.
-    pub fn training_sizes(&self) -> [Vec<usize>; 2] {
-        [self.inner.iter().map(|fit| fit.train.len()).collect(), self.splits.outer.iter().map(|split| marked(&split.train).len()).collect()]
-    }
-
-    pub fn inner_test_rows(&self) -> usize {
-        self.inner.iter().map(|fit| fit.test.len()).sum()
-    }
-}
-
-fn marked(mask: &[bool]) -> Vec<usize> {
-    mask.iter().positions(|&is_in| is_in).collect()
-}
+/// Shuffled labellings are run in batches whose scores take about this many bytes.
+pub(super) const BATCH_BYTES: usize = 64 << 20;
 
 /// One labelling's cross-validated answers.
+#[derive(Clone)]
 pub struct Answers {
     /// A row for each row and a column for each class: probabilities, margins or votes.
     pub scores: Array2<f32>,
     /// What each outer split chose.
-    pub choices: Vec<Candidate>,
+    pub choices: Vec<Choice>,
 }
 
 impl Answers {
@@ -135,8 +43,22 @@ impl Answers {
     }
 }
 
+/// What the true labels give.
+pub struct Validation {
+    pub answers: Answers,
+    /// The answers of each kind of kernel alone, in the order of the paths.
+    pub by_kernel: Vec<Answers>,
+    /// Each candidate's accuracy over all inner fits, balanced if the costs are. Empty if there were none.
+    pub merits: Vec<(Choice, f64)>,
+    /// The best candidate by `merits`, to which `model` is fitted on all rows.
+    pub chosen: Choice,
+    pub model: SvmModel,
+    /// The outer and final machines that stopped at the limit of steps.
+    pub unconverged: usize,
+}
+
 /// The held-out scores of every candidate on every inner fit, for one labelling.
-pub struct Trials<'a> {
+struct Trials<'a> {
     labels: &'a [Class],
     /// By inner fit, path and cost.
     scores: Vec<Vec<Vec<Array2<f32>>>>,
@@ -144,40 +66,90 @@ pub struct Trials<'a> {
 
 pub struct Search<'a> {
     design: &'a Design,
+    labels: &'a [Class],
+    splits: &'a Splits,
     settings: &'a Settings,
-    plan: &'a Plan<'a>,
+    inner: InnerFolds,
+    calibrates: bool,
     /// The scaling of all rows and their space, which serves every split unless scaling is learnt in each.
     whole: (Scaling, Space),
     unconverged: AtomicUsize,
     progress: &'a Progress,
 }
 
+/// All rows, scaled as the rows in `train` say.
+fn space(design: &Design, train: &[usize], standardise: bool, progress: &Progress) -> Result<(Scaling, Space)> {
+    let scaling = Scaling::fit(design.dense.view(), train.iter().copied(), standardise);
+    let space = Space::new(design.scaled(&scaling), progress)?;
+    Ok((scaling, space))
+}
+
 impl<'a> Search<'a> {
-    pub fn new(design: &'a Design, whole: (Scaling, Space), settings: &'a Settings, plan: &'a Plan<'a>, progress: &'a Progress) -> Self {
-        Self { design, settings, plan, whole, unconverged: AtomicUsize::new(0), progress }
+    pub fn new(design: &'a Design, study: &'a Study, splits: &'a Splits, settings: &'a Settings, seed: u64, progress: &'a Progress) -> Result<Self> {
+        let enough = study.labels.iter().counts().values().all(|&rows| rows >= MIN_ROWS_PER_CLASS);
+        let calibrate = settings.calibrate && settings.scheme.multiclass == Multiclass::OneVsRest && enough;
+        let inner = InnerFolds::new(study, splits, calibrate || settings.is_searched(), seed);
+        let whole = space(design, &(0..design.len()).collect_vec(), settings.standardise, progress)?;
+        let (calibrates, unconverged) = (calibrate && inner.is_nested(), AtomicUsize::new(0));
+        Ok(Self { design, labels: &study.labels, splits, settings, inner, calibrates, whole, unconverged, progress })
     }
 
-    /// All rows, scaled as the rows in `train` say.
-    pub fn space(design: &Design, train: &[usize], standardise: bool, progress: &Progress) -> Result<(Scaling, Space)> {
-        let scaling = Scaling::fit(design.dense.view(), train.iter().copied(), standardise);
-        let space = Space::new(design.scaled(&scaling), progress)?;
-        Ok((scaling, space))
+    /// Margins stand in for probabilities where there are too few held-out rows to calibrate on.
+    pub fn score_kind(&self) -> ScoreKind {
+        ScoreKind::of(self.settings.scheme, self.calibrates)
     }
 
-    /// The outer and final machines so far that stopped at the limit of steps.
-    pub fn unconverged(&self) -> usize {
-        self.unconverged.load(Relaxed)
+    /// Whether every outer split has held-out rows of its own to choose on.
+    pub fn is_nested(&self) -> bool {
+        self.inner.is_nested()
+    }
+
+    /// Cross-validates the true labels and fits a model to all rows, as the stage `share` of the job.
+    pub fn validate(&self, share: Range<f64>) -> Result<Validation> {
+        let paths = &self.settings.paths;
+        let mut kinds: Vec<Range<usize>> = Vec::new();
+        for alike in paths.chunk_by(|a, b| discriminant(&a.kernel) == discriminant(&b.kernel)) {
+            let start = kinds.last().map_or(0, |before| before.end);
+            kinds.push(start..start + alike.len());
+        }
+        self.progress.stage("cross-validation", share, self.steps(kinds.len() + 1) + 1);
+        let labellings = [self.labels.to_vec()];
+        let trials = &self.trials(&labellings)?[0];
+        let entries = std::iter::once(0..paths.len()).chain(kinds).map(|paths| (trials, paths)).collect_vec();
+        let (model, by_kernel) = rayon::join(|| self.model(trials), || self.answers(&entries));
+        let ((chosen, model), mut by_kernel) = (model?, by_kernel?);
+        let merits = self.settings.candidates().map(|candidate| (self.settings.choice(candidate), self.merit(trials, None, candidate)));
+        let merits = merits.filter(|(_, merit)| merit.is_finite()).collect();
+        Ok(Validation { answers: by_kernel.remove(0), by_kernel, merits, chosen, model, unconverged: self.unconverged.load(Relaxed) })
+    }
+
+    /// Repeats the whole procedure under each labelling, and keeps what `summary` makes of its labels and answers.
+    pub fn repeat<T>(&self, labellings: &[Vec<Class>], stage: &'static str, share: Range<f64>, summary: impl Fn(&[Class], Answers) -> T) -> Result<Vec<T>> {
+        self.progress.stage(stage, share, labellings.len() * self.steps(1));
+        let inner_rows: usize = self.inner.fits.iter().map(|fit| fit.test.len()).sum();
+        let bytes = 4 * self.settings.scheme.classes * (inner_rows * self.settings.candidates().count() + 2 * self.design.len());
+        let mut summaries = Vec::with_capacity(labellings.len());
+        for batch in labellings.chunks((BATCH_BYTES / bytes).max(1)) {
+            let trials = self.trials(batch)?;
+            let answers = self.answers(&trials.iter().map(|trials| (trials, 0..self.settings.paths.len())).collect_vec())?;
+            summaries.extend(batch.iter().zip(answers).map(|(labels, answers)| summary(labels, answers)));
+        }
+        Ok(summaries)
+    }
+
+    fn steps(&self, entries: usize) -> usize {
+        self.inner.fits.len() * self.settings.paths.len() + self.splits.outer.len() * entries
     }
 
     fn in_split<T>(&self, train: &[usize], test: &[usize], work: impl FnOnce(&Targets, &Examinees) -> Result<T>) -> Result<T> {
         let learnt = self.settings.standardise && self.design.dense.ncols() > 0;
-        let own = learnt.then(|| Self::space(self.design, train, true, self.progress)).transpose()?;
+        let own = learnt.then(|| space(self.design, train, true, self.progress)).transpose()?;
         let space = &own.as_ref().unwrap_or(&self.whole).1;
         work(&Targets::new(space, train.to_vec()), &Examinees::new(space, test))
     }
 
     /// Fits every candidate to every inner training set. Each labelling on each path of each is a step of progress.
-    pub fn trials<'l>(&self, labellings: &'l [Vec<Class>]) -> Result<Vec<Trials<'l>>> {
+    fn trials<'l>(&self, labellings: &'l [Vec<Class>]) -> Result<Vec<Trials<'l>>> {
         let Settings { scheme, paths, .. } = self.settings;
         let of_fit = |fit: &InnerFit| {
             self.in_split(&fit.train, &fit.test, |train, test| {
@@ -192,7 +164,7 @@ impl<'a> Search<'a> {
                 paths.par_iter().with_max_len(1).map(along).collect::<Result<Vec<_>>>()
             })
         };
-        let mut by_fit = self.plan.inner.par_iter().with_max_len(1).map(of_fit).collect::<Result<Vec<_>>>()?;
+        let mut by_fit = self.inner.fits.par_iter().with_max_len(1).map(of_fit).collect::<Result<Vec<_>>>()?;
         let mut next = || by_fit.iter_mut().map(|paths| paths.iter_mut().filter_map(Iterator::next).collect()).collect();
         Ok(labellings.iter().map(|labels| Trials { labels, scores: next() }).collect())
     }
@@ -204,14 +176,14 @@ impl<'a> Search<'a> {
         chooser: Option<usize>,
         candidate: Candidate,
     ) -> impl Iterator<Item = (&'t [usize], ndarray::ArrayView2<'t, f32>)> {
-        self.plan.inner.iter().zip(&trials.scores).flat_map(move |(fit, scores)| {
+        self.inner.fits.iter().zip(&trials.scores).flat_map(move |(fit, scores)| {
             let allowed = fit.serves.iter().filter(move |(served, _)| chooser.is_none_or(|chooser| chooser == *served));
             allowed.map(move |(_, stretch)| (&fit.test[stretch.clone()], scores[candidate.path][candidate.c].slice_axis(Axis(0), stretch.clone().into())))
         })
     }
 
     /// A candidate's inner accuracy, which is balanced if the classes' costs are.
-    pub fn merit(&self, trials: &Trials, chooser: Option<usize>, candidate: Candidate) -> f64 {
+    fn merit(&self, trials: &Trials, chooser: Option<usize>, candidate: Candidate) -> f64 {
         let (mut truth, mut guesses) = (Vec::new(), Vec::new());
         for (rows, scores) in self.evidence(trials, chooser, candidate) {
             truth.extend(rows.iter().map(|&row| trials.labels[row]));
@@ -226,7 +198,7 @@ impl<'a> Search<'a> {
         let merits = candidates.iter().map(|&candidate| (candidate, self.merit(trials, chooser, candidate))).filter(|(_, merit)| merit.is_finite());
         let best = merits.reduce(|best, next| if next.1 > best.1 + 1e-12 { next } else { best });
         let candidate = best.map_or(candidates[candidates.len() / 2], |best| best.0);
-        let calibration = self.settings.calibrate.then(|| {
+        let calibration = self.calibrates.then(|| {
             let stretches = self.evidence(trials, chooser, candidate).unique_by(|(rows, _)| rows.first().copied());
             let (rows, scores): (Vec<_>, Vec<_>) = stretches.unzip();
             let truth = rows.concat().into_iter().map(|row| usize::from(trials.labels[row])).collect_vec();
@@ -236,8 +208,9 @@ impl<'a> Search<'a> {
     }
 
     /// Cross-validates each entry: a labelling's trials, and the paths to choose among. Each split of each is a step.
-    pub fn answers(&self, entries: &[(&Trials, Range<usize>)]) -> Result<Vec<Answers>> {
-        let (Plan { splits, chooser_of_split, .. }, Settings { scheme, paths, .. }) = (self.plan, self.settings);
+    fn answers(&self, entries: &[(&Trials, Range<usize>)]) -> Result<Vec<Answers>> {
+        let (splits, chooser_of_split) = (self.splits, &self.inner.chooser_of_split);
+        let Settings { scheme, paths, .. } = self.settings;
         let choosers = chooser_of_split.iter().max().map_or(0, |last| last + 1);
         let choose = |chooser| entries.iter().map(|(trials, paths)| self.choose(trials, Some(chooser), paths)).collect_vec();
         let choices: Vec<_> = (0..choosers).into_par_iter().map(choose).collect();
@@ -271,7 +244,7 @@ impl<'a> Search<'a> {
             for (split, of_split) in splits.outer.iter().zip(&by_split) {
                 split.test.iter().zip(of_split[entry].outer_iter()).for_each(|(&row, own)| scores.row_mut(row).assign(&own));
             }
-            Answers { scores, choices: chooser_of_split.iter().map(|&chooser| choices[chooser][entry].0).collect() }
+            Answers { scores, choices: chooser_of_split.iter().map(|&chooser| self.settings.choice(choices[chooser][entry].0)).collect() }
         };
         Ok((0..entries.len()).map(pooled).collect())
     }
@@ -283,11 +256,12 @@ impl<'a> Search<'a> {
     }
 
     /// The best candidate over all inner fits, fitted to all rows.
-    pub fn model(&self, trials: &Trials) -> Result<(Candidate, SvmModel)> {
+    fn model(&self, trials: &Trials) -> Result<(Choice, SvmModel)> {
         let (Settings { scheme, paths, .. }, (scaling, space)) = (self.settings, &self.whole);
         let (candidate, calibration) = self.choose(trials, None, &(0..paths.len()));
         let (kernel, all) = (paths[candidate.path].kernel, Targets::new(space, (0..self.design.len()).collect()));
         let machines = self.fit(&mut Trainer::new(*scheme, kernel, &all, self.progress), trials.labels, candidate)?;
-        Ok((candidate, SvmModel::new(*scheme, kernel, scaling.clone(), &space.rows, machines, calibration)))
+        self.progress.step()?;
+        Ok((self.settings.choice(candidate), SvmModel::new(*scheme, kernel, scaling.clone(), &space.rows, machines, calibration)))
     }
 }

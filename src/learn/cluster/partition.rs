@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
-use super::points::Points;
+use crate::learn::points::Points;
 
 /// The silhouette is measured on a sample of this many rows, as it compares every pair.
 pub const SILHOUETTE_ROWS: usize = 2000;

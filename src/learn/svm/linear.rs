@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::design::Rows;
+use crate::learn::design::Rows;
 use crate::error::Result;
 use crate::progress::Progress;
 

@@ -7,10 +7,10 @@ use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::design::{Rows, SparseRows};
-use super::gram::{Aligned, padded, vectorised, zeros};
-use super::points::Points;
-use super::smo::KernelRows;
+use crate::learn::design::{Rows, SparseRows};
+use crate::learn::gram::{Aligned, padded, vectorised, zeros};
+use crate::learn::points::Points;
+use crate::learn::smo::KernelRows;
 use crate::error::Result;
 use crate::progress::Progress;
 

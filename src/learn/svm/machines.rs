@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Class;
-use super::design::Rows;
-use super::gram::{Gram, add_scaled, padded, vectorised, zeros};
+use crate::learn::Class;
+use crate::learn::design::Rows;
+use crate::learn::gram::{Gram, add_scaled, padded, vectorised, zeros};
 use super::kernel_cache::{Kernel, RowCache, Space, Targets};
 use super::linear::LinearSolver;
-use super::one_vs_one::{ClassWeight, Solver};
-use super::reference::Factored;
-use super::smo::{Fit, Smo};
+use crate::learn::one_vs_one::{ClassWeight, Solver};
+use crate::learn::reference::Factored;
+use crate::learn::smo::{Fit, Smo};
 use crate::error::Result;
 use crate::progress::Progress;
 
@@ -94,12 +94,12 @@ impl<'a> Trainer<'a> {
 
         let problems = if scheme.multiclass == Multiclass::OneVsOne || scheme.classes == 2 {
             let weights = scheme.class_weight.costs(1.0, &counts);
-            let pair = |(positive, negative): (Class, Class)| {
+            let pair = |[positive, negative]: [Class; 2]| {
                 let pair = [negative, positive].map(usize::from);
                 let rows = if present.len() == 2 { Cow::from(&train.rows) } else { [&members[pair[1]][..], &members[pair[0]]].concat().into() };
                 problem(Sides { positive, negative: Some(negative) }, rows, pair.map(|class| weights[class]))
             };
-            present.iter().copied().tuple_combinations().map(pair).collect_vec()
+            present.iter().copied().array_combinations().map(pair).collect_vec()
         } else {
             let against_rest = |&positive: &Class| {
                 let own = counts[usize::from(positive)];

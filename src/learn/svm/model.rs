@@ -5,16 +5,18 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::calibration::Calibration;
-use super::design::{Design, Rows, Scaling};
+use crate::learn::design::{Design, Rows, Scaling};
 use super::kernel_cache::{Kernel, Space};
-use super::machines::{Examinees, Machine, Scheme};
+use super::machines::{Examinees, Machine, Multiclass, Scheme};
+use super::settings::ScoreKind;
 use crate::error::Result;
 use crate::progress::Progress;
 
+/// It is stored as JSON, so its fields keep their names and meanings.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SvmModel {
     pub scheme: Scheme,
-    kernel: Kernel,
+    pub kernel: Kernel,
     scaling: Scaling,
     /// A linear model has none: its machines hold weights.
     support: Rows,
@@ -38,6 +40,10 @@ impl SvmModel {
         Self { scheme, kernel, scaling, support: rows.select(&used), support_vectors, machines, calibration }
     }
 
+    pub fn score_kind(&self) -> ScoreKind {
+        ScoreKind::of(self.scheme, self.calibration.is_some())
+    }
+
     /// A row for each row of `design` and a column for each class: probabilities, margins or votes.
     pub fn scores(&self, design: &Design, progress: &Progress) -> Result<Array2<f32>> {
         let (support, space) = (Space::plain(self.support.clone()), Space::plain(design.scaled(&self.scaling)));
@@ -50,7 +56,7 @@ impl SvmModel {
     /// The dual objective of an RBF machine, as LIBSVM prints it.
     pub fn dual_objective(&self, machine: &Machine, progress: &Progress) -> Result<f64> {
         let support = Space::plain(self.support.clone());
-        let alone = Scheme { multiclass: super::machines::Multiclass::OneVsRest, ..self.scheme };
+        let alone = Scheme { multiclass: Multiclass::OneVsRest, ..self.scheme };
         let rows = machine.support.iter().map(|(row, _)| *row).collect_vec();
         let margins = Examinees::new(&support, &rows).scores(alone, self.kernel, &support, &[vec![machine.clone()]], progress)?.remove(0);
         let terms = machine.support.iter().zip(margins.column(machine.sides.positive.into()));

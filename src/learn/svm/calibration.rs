@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// A class needs this many rows before its probability means anything.
 pub const MIN_ROWS_PER_CLASS: usize = 5;
+/// The slope for margins that tell nothing, which then only break ties.
+const NEARLY_FLAT: f64 = 1e-3;
 
 /// The slope and the offset of each class's log odds against the rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,7 +25,10 @@ impl Calibration {
             let prior_odds = (members + 1.0) / (is_class.len() as f64 - members + 1.0);
             let settings = Platt::<f64, ()>::params().check_unwrap();
             let fitted = platt_newton_method(Array1::from(margins).view(), Array1::from(is_class).view(), &settings).ok();
-            fitted.map(|(a, b)| (-a, -b)).filter(|(slope, offset)| (slope + offset).is_finite()).unwrap_or((0.0, prior_odds.ln()))
+            // Holding out a class's rows makes it rarer in training, so with no signal margins point the wrong way.
+            // A falling sigmoid would turn that into accuracy.
+            let rising = fitted.map(|(a, b)| (-a, -b)).filter(|(slope, offset)| *slope > 0.0 && (slope + offset).is_finite());
+            rising.unwrap_or((NEARLY_FLAT, prior_odds.ln()))
         };
         Self(match margins.ncols() {
             // Two classes share one machine.

@@ -6,8 +6,8 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
-use super::gram::vectorised;
-use super::points::{BLOCK, Points};
+use crate::learn::gram::vectorised;
+use crate::learn::points::{BLOCK, Points};
 use crate::error::Result;
 use crate::progress::Progress;
 

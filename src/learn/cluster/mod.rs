@@ -1,0 +1,8 @@
+//! Clusterings, and measures of how good they are.
+
+mod kmeans;
+pub mod library;
+mod partition;
+
+pub use kmeans::KMeans;
+pub use partition::{Partition, SILHOUETTE_ROWS, adjusted_rand_index, best_pairing, sample_rows};
