@@ -15,9 +15,6 @@ use crate::dataset::{Column, LeftOut, Table, natural_order};
 use crate::error::{Error, Result, quoted};
 use crate::learn::design::{Design, SparseRows};
 
-/// A column with more names than this is stored sparse, like words.
-const MAX_DENSE_INDICATORS: usize = 30;
-
 /// One entry of `features`, with its columns found.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Step {
@@ -40,20 +37,23 @@ pub enum Reading {
     Pairs,
 }
 
+/// Measures are the dense columns of a design, and terms the sparse ones. It is stored with models, as JSON.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Encoder {
     pub steps: Vec<Step>,
 }
 
-/// The rows that have every feature, and their numbers.
-pub struct Encoded {
+/// The rows that have every feature.
+pub struct Usable<'a> {
     pub rows: Vec<usize>,
-    pub design: Design,
     /// The other rows, each with its reason.
     pub faults: Vec<(usize, String)>,
+    table: &'a Table,
+    /// For each measure, the raw value of every row of the table.
+    raw: Vec<Cow<'a, [f64]>>,
 }
 
-impl Encoded {
+impl Usable<'_> {
     /// Adds the faults to `left_out`, and fails if they leave no row.
     pub fn account(&self, left_out: &mut LeftOut) -> Result<()> {
         self.faults.iter().for_each(|(_, reason)| left_out.add(reason, 1));
@@ -84,8 +84,30 @@ impl Encoder {
         Ok(Self { steps: features.0.iter().map(step).try_collect()? })
     }
 
-    /// Learns the names and words in `rows`: the commonest `limit` of each column. No label is looked at.
-    pub fn learn_terms(&mut self, table: &Table, rows: &[usize], limit: usize) -> Result<()> {
+    pub fn usable<'a>(&self, table: &'a Table, mut rows: Vec<usize>) -> Result<Usable<'a>> {
+        let (mut faults, mut raw) = (Vec::new(), Vec::new());
+        for step in &self.steps {
+            match &step.kind {
+                Kind::Measure(measure) => {
+                    let values = measure.raw(table)?;
+                    let lacking = rows.extract_if(.., |row| measure.value(values[*row]).is_none());
+                    faults.extend(lacking.map(|row| (row, measure.fault(&step.name, table, row, values[row]))));
+                    raw.push(values);
+                }
+                Kind::Terms { column, reading, .. } => {
+                    let column = table.column("features", column)?;
+                    let lacking = rows.extract_if(.., |row| *reading == Reading::Name && column.text(*row).is_empty());
+                    faults.extend(lacking.map(|row| (row, format!("missing_{}", column.name))));
+                }
+            }
+        }
+        Ok(Usable { rows, faults, table, raw })
+    }
+
+    /// Learns the commonest `limit` names or words of each column, blind to any label. Gives a note for each
+    /// column that has more.
+    pub fn learn_terms(&mut self, table: &Table, rows: &[usize], limit: usize) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
         for step in &mut self.steps {
             let Kind::Terms { column, reading, terms } = &mut step.kind else { continue };
             let (column, reading) = (table.column("features", column)?, *reading);
@@ -93,65 +115,38 @@ impl Encoder {
             for (term, _) in rows.iter().flat_map(|&row| reading.terms(&column.text(row))) {
                 *counts.entry(term).or_default() += 1;
             }
+            if counts.len() > limit {
+                notes.push(format!("Of the {} terms in {}, the commonest {limit} were used.", counts.len(), quoted(&column.name)));
+            }
             let commonest = counts.into_iter().sorted_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0))).take(limit);
             *terms = commonest.map(|(term, _)| term).sorted_by(|a, b| natural_order(a, b)).collect();
         }
-        Ok(())
+        Ok(notes)
     }
 
     /// Each column of the design with the step that makes it: the dense ones, then the sparse ones.
     pub fn columns(&self) -> Vec<(usize, String)> {
-        let steps = self.steps.iter().enumerate().sorted_by_key(|(_, step)| step.is_sparse());
+        let steps = self.steps.iter().enumerate().sorted_by_key(|(_, step)| matches!(step.kind, Kind::Terms { .. }));
         steps.flat_map(|(index, step)| step.column_names().into_iter().map(move |name| (index, name))).collect()
     }
 
-    pub fn encode(&self, table: &Table, rows: &[usize]) -> Result<Encoded> {
-        let inputs: Vec<Input> = self.steps.par_iter().map(|step| step.input(table)).collect::<Vec<_>>().into_iter().try_collect()?;
-        let width = |sparse| self.steps.iter().filter(|step| step.is_sparse() == sparse).map(Step::width).sum();
-        let (dense_width, mut sparse) = (width(false), SparseRows::new(width(true)));
-        let (mut kept, mut faults) = (Vec::with_capacity(rows.len()), Vec::new());
-        let (mut dense, mut entries) = (Vec::with_capacity(rows.len() * dense_width), Vec::new());
-        for &row in rows {
-            entries.clear();
-            let mut offset = 0;
-            let written = self.steps.iter().zip(&inputs).try_for_each(|(step, input)| {
-                match *input {
-                    Input::Measure(measure, ref raw) => {
-                        dense.push(measure.value(raw[row]).ok_or_else(|| measure.fault(&step.name, table, row, raw[row]))?);
-                    }
-                    Input::Terms(column, reading, terms) => {
-                        let text = column.text(row);
-                        if reading == Reading::Name && text.is_empty() {
-                            return Err(format!("missing_{}", column.name));
-                        }
-                        let known = reading.terms(&text).into_iter().filter_map(|(term, value)| Some((terms.get_index_of(&term)?, value)));
-                        if step.is_sparse() {
-                            entries.extend(known.map(|(term, value)| ((offset + term) as u32, value)));
-                            offset += terms.len();
-                        } else {
-                            let start = dense.len();
-                            dense.resize(start + terms.len(), 0.0);
-                            known.for_each(|(term, value)| dense[start + term] = value.into());
-                        }
-                    }
-                }
-                Ok(())
-            });
-            match written {
-                Ok(()) => {
-                    kept.push(row);
-                    if sparse.width > 0 {
-                        sparse.push(entries.iter().copied());
-                    }
-                }
-                Err(fault) => {
-                    dense.truncate(kept.len() * dense_width);
-                    faults.push((row, fault));
-                }
+    /// The numbers of `rows`, which are among the usable ones.
+    pub fn encode(&self, usable: &Usable, rows: &[usize]) -> Result<Design> {
+        let (mut measures, mut vocabularies) = (Vec::new(), Vec::new());
+        for step in &self.steps {
+            match &step.kind {
+                Kind::Measure(measure) => measures.push(measure),
+                Kind::Terms { column, reading, terms } => vocabularies.push((usable.table.column("features", column)?, *reading, terms)),
             }
         }
-        let dense = Array2::from_shape_vec((kept.len(), dense_width), dense).map_err(Error::internal)?;
-        Ok(Encoded { rows: kept, design: Design { dense, sparse }, faults })
+        let mut dense = vec![0.0; rows.len() * measures.len()];
+        dense.par_chunks_mut(measures.len().max(1)).zip(rows).with_min_len(4096).for_each(|(values, &row)| {
+            for (value, measure, raw) in itertools::izip!(values, &measures, &usable.raw) {
+                *value = measure.value(raw[row]).unwrap_or(f64::NAN);
+            }
+        });
+        let dense = Array2::from_shape_vec((rows.len(), measures.len()), dense).map_err(Error::internal)?;
+        Ok(Design { dense, sparse: if vocabularies.is_empty() { SparseRows::default() } else { sparse_rows(&vocabularies, rows) } })
     }
 
     /// The features in words, for a methods paragraph.
@@ -162,9 +157,25 @@ impl Encoder {
     }
 }
 
-enum Input<'a> {
-    Measure(&'a Measure, Cow<'a, [f64]>),
-    Terms(&'a Column, Reading, &'a IndexSet<String>),
+/// A last column holds the length of a row's unknown terms, so that a new row lies as far from the training rows
+/// as a held-out one did.
+fn sparse_rows(vocabularies: &[(&Column, Reading, &IndexSet<String>)], rows: &[usize]) -> SparseRows {
+    let known: usize = vocabularies.iter().map(|(_, _, terms)| terms.len()).sum();
+    let (mut sparse, mut entries) = (SparseRows::new(known + 1), Vec::new());
+    for &row in rows {
+        let (mut offset, mut unknown) = (0, 0.0_f32);
+        for (column, reading, terms) in vocabularies {
+            for (term, value) in reading.terms(&column.text(row)) {
+                match terms.get_index_of(&term) {
+                    Some(index) => entries.push(((offset + index) as u32, value)),
+                    None => unknown = unknown.hypot(value),
+                }
+            }
+            offset += terms.len();
+        }
+        sparse.push(entries.drain(..).chain((unknown > 0.0).then_some((known as u32, unknown))));
+    }
+    sparse
 }
 
 impl Reading {
@@ -214,21 +225,6 @@ impl Step {
             return invalid("`min` is above `max`. Swap them.");
         }
         Ok(Self { name: recipe.name.clone().unwrap_or(step.name), ..step })
-    }
-
-    fn input<'a>(&'a self, table: &'a Table) -> Result<Input<'a>> {
-        Ok(match &self.kind {
-            Kind::Measure(measure) => Input::Measure(measure, measure.raw(table)?),
-            Kind::Terms { column, reading, terms } => Input::Terms(table.column("features", column)?, *reading, terms),
-        })
-    }
-
-    pub fn width(&self) -> usize {
-        if let Kind::Terms { terms, .. } = &self.kind { terms.len() } else { 1 }
-    }
-
-    pub fn is_sparse(&self) -> bool {
-        matches!(&self.kind, Kind::Terms { reading, terms, .. } if *reading != Reading::Name || terms.len() > MAX_DENSE_INDICATORS)
     }
 
     fn column_names(&self) -> Vec<String> {

@@ -6,6 +6,7 @@ pub mod encoder;
 pub mod hog;
 pub mod lbp;
 pub mod measure;
+pub mod names;
 pub mod photographs;
 pub mod picture;
 pub mod recipe;

@@ -12,13 +12,13 @@ use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
+use super::rule::{Component, log_likelihood};
 use super::partition::{Partition, centred_points, sample_rows};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 
 /// A mixture's fit cannot be interrupted, so it sees only as many rows as take about a second.
 const MIXTURE_WORK: usize = 3_000_000;
-const ROWS_PER_CHECK: usize = 4096;
 
 /// Makes every point look alike once the job is cancelled, which ends linfa's loops at once.
 #[derive(Clone)]
@@ -63,38 +63,17 @@ pub fn mixture_rows(rows: usize, features: usize, k: usize) -> usize {
 }
 
 /// The likeliest of `restarts` Gaussian mixtures with full covariances.
-pub fn gaussian_mixture(rows: ArrayView2<f64>, k: usize, restarts: usize, seed: u64, progress: &Progress) -> Result<Partition> {
+pub fn gaussian_mixture(rows: ArrayView2<f64>, k: usize, restarts: usize, seed: u64, progress: &Progress) -> Result<Vec<Component>> {
     let sample = rows.select(Axis(0), &sample_rows(rows.nrows(), mixture_rows(rows.nrows(), rows.ncols(), k), seed));
     let floor = 1e-6 * sample.var_axis(Axis(0), 0.0).mean().unwrap_or(1.0);
-    let model = best_restart(restarts, seed, progress, |rng| {
+    best_restart(restarts, seed, progress, |rng| {
         let settings = GaussianMixtureModel::params_with_rng(k, rng).reg_covariance(floor).max_n_iterations(200);
         let model = settings.fit(&DatasetBase::from(sample.view())).map_err(|error| error.to_string())?;
-        let total = |row: ndarray::ArrayView1<f64>| {
-            let most = row.fold(f64::MIN, |most, &value| most.max(value));
-            most + row.mapv(|value| (value - most).exp()).sum().ln()
-        };
-        Ok((-log_densities(&model, sample.view()).outer_iter().map(total).sum::<f64>(), model))
-    })?;
-    let mut clusters = Vec::with_capacity(rows.nrows());
-    for chunk in rows.axis_chunks_iter(Axis(0), ROWS_PER_CHECK) {
-        progress.check()?;
-        clusters.extend(log_densities(&model, chunk).outer_iter().map(|row| row.iter().position_max_by(|a, b| a.total_cmp(b))));
-    }
-    Ok(Partition::new(clusters))
-}
-
-/// The logarithm of each component's weighted density at each row, up to a constant. linfa keeps its own private.
-fn log_densities(model: &GaussianMixtureModel<f64>, rows: ArrayView2<f64>) -> Array2<f64> {
-    let mut densities = Array2::zeros((rows.nrows(), model.weights().len()));
-    for (component, mut column) in densities.columns_mut().into_iter().enumerate() {
-        let precision = model.precisions().index_axis(Axis(0), component);
-        let factor = faer::Mat::from_fn(rows.ncols(), rows.ncols(), |i, j| precision[[i, j]]).llt(faer::Side::Lower);
-        let log_root: f64 = factor.map_or(f64::MIN, |factor| (0..rows.ncols()).map(|i| factor.L()[(i, i)].ln()).sum());
-        let centred = &rows - &model.means().row(component);
-        let distances = (centred.dot(&precision) * &centred).sum_axis(Axis(1));
-        column.assign(&(model.weights()[component].ln() + log_root - distances / 2.0));
-    }
-    densities
+        let parts = itertools::izip!(model.weights(), model.means().outer_iter(), model.precisions().outer_iter());
+        let components = parts.map(|(&weight, mean, precision)| Component::new(weight, mean, precision)).collect::<Option<Vec<_>>>();
+        let components = components.ok_or("a covariance is singular")?;
+        Ok((-log_likelihood(&components, sample.view()), components))
+    })
 }
 
 /// The result with the lowest loss. A restart may fail, so long as one does not.

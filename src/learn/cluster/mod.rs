@@ -3,6 +3,8 @@
 mod kmeans;
 pub mod library;
 mod partition;
+mod rule;
 
 pub use kmeans::KMeans;
 pub use partition::{Partition, SILHOUETTE_ROWS, adjusted_rand_index, best_pairing, sample_rows};
+pub use rule::Rule;

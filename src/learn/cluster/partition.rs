@@ -104,7 +104,7 @@ impl Partition {
     }
 }
 
-fn squared_distance(first: ArrayView1<f64>, second: ArrayView1<f64>) -> f64 {
+pub(super) fn squared_distance(first: ArrayView1<f64>, second: ArrayView1<f64>) -> f64 {
     first.iter().zip(second).map(|(a, b)| (a - b).powi(2)).sum()
 }
 
@@ -124,12 +124,13 @@ pub fn sample_rows(rows: usize, limit: usize, seed: u64) -> Vec<usize> {
 /// `counts` has a row per class and a column per cluster; surplus clusters stand for none.
 pub fn best_pairing(counts: &Array2<usize>) -> Vec<Option<usize>> {
     let (classes, clusters) = counts.dim();
-    // The algorithm wants no fewer columns than rows, so the missing classes are empty ones.
-    let weights = Matrix::from_fn(clusters, classes.max(clusters), |(cluster, class)| {
-        counts.get((class, cluster)).map_or(0, |&count| count as i64)
-    });
-    let (_, class_of) = kuhn_munkres(&weights);
-    class_of.into_iter().map(|class| (class < classes).then_some(class)).collect()
+    // The algorithm wants no more rows than columns.
+    let weights = Matrix::from_fn(classes, clusters, |at| counts[at] as i64);
+    if clusters <= classes {
+        return kuhn_munkres(&weights.transposed()).1.into_iter().map(Some).collect();
+    }
+    let cluster_of_class = kuhn_munkres(&weights).1;
+    (0..clusters).map(|cluster| cluster_of_class.iter().position(|&own| own == cluster)).collect()
 }
 
 /// Agreement between two divisions beyond chance (Hubert and Arabie, 1985), from their cross table.
