@@ -31,7 +31,9 @@ pub struct Shape {
 /// The preset's three features, in the order ratio, portrait keywords, landscape keywords, and notes on the sizes.
 pub fn steps(table: &Table, portrait: &[String], landscape: &[String]) -> Result<(Vec<Step>, Vec<String>)> {
     let lacks = |what: &str, name: &str| {
-        let cure = format!("Name it in the dataset's options, as in {{\"columns\": {{\"{name}\": \"ITS NAME\"}}}}, or give `features` instead.");
+        let cure = format!(
+            "Name it in the dataset's options, as in {{\"columns\": {{\"{name}\": \"ITS NAME\"}}}}, or give `features` instead."
+        );
         Error::parameter("preset", format!("the table has no column for {what}. {cure}"))
     };
     let title = named(table, "title").chain(table.find("name")).next().ok_or_else(|| lacks("the title", "title"))?;
@@ -88,9 +90,15 @@ impl Shape {
     }
 
     fn by_columns(&self, table: &Table) -> Result<Vec<f64>> {
-        let Some([(height, per_height), (width, per_width)]) = &self.sides else { return Ok(vec![f64::NAN; table.rows()]) };
+        let Some([(height, per_height), (width, per_width)]) = &self.sides else {
+            return Ok(vec![f64::NAN; table.rows()]);
+        };
         let (heights, widths) = (numbers(table, height)?, numbers(table, width)?);
-        Ok(heights.iter().zip(&*widths).map(|(height, width)| ratio((height * per_height, width * per_width))).collect())
+        Ok(heights
+            .iter()
+            .zip(&*widths)
+            .map(|(height, width)| ratio((height * per_height, width * per_width)))
+            .collect())
     }
 
     /// Compares the columns with the text, and swaps them if the text shows that they are swapped.
@@ -98,7 +106,11 @@ impl Shape {
         let (by_text, by_columns) = (self.by_text(table)?, self.by_columns(table)?);
         let (Some(text), Some(sides)) = (&self.text, &mut self.sides) else { return Ok(Vec::new()) };
         let near = |a: f64, b: f64| (a / b - 1.0).abs() < 0.01;
-        let both = by_text.into_iter().zip(by_columns).filter(|(text, columns)| text.is_finite() && columns.is_finite()).collect_vec();
+        let both = by_text
+            .into_iter()
+            .zip(by_columns)
+            .filter(|(text, columns)| text.is_finite() && columns.is_finite())
+            .collect_vec();
         let differing = both.iter().filter(|&&(text, columns)| !near(text, columns)).collect_vec();
         if differing.is_empty() {
             return Ok(Vec::new());

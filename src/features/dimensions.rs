@@ -41,7 +41,11 @@ fn first_pair(text: &str) -> Option<(f64, f64)> {
         let joined = after.strip_prefix(['x', '×', '*']).or_else(|| after.strip_prefix("by "));
         if let Some(second) = joined.and_then(|after| length(after.trim_start())) {
             let (first, second) = in_one_unit(first, second);
-            return Some(if first_is == Some('w') || text.contains("w x h") { (second, first) } else { (first, second) });
+            return Some(if first_is == Some('w') || text.contains("w x h") {
+                (second, first)
+            } else {
+                (first, second)
+            });
         }
     }
 }
@@ -79,7 +83,9 @@ fn length(text: &str) -> Option<Length<'_>> {
     }
     let spaced = rest.trim_start();
     let unit = UNITS.into_iter().find(|unit| {
-        spaced.strip_prefix(unit).is_some_and(|after| !after.starts_with(|next: char| next.is_alphabetic() && next != 'x'))
+        spaced
+            .strip_prefix(unit)
+            .is_some_and(|after| !after.starts_with(|next: char| next.is_alphabetic() && next != 'x'))
     });
     let Some(unit) = unit else { return Some(Length { value, millimetres_per_unit: None, rest }) };
     rest = spaced[unit.len()..].trim_start_matches('.');
@@ -118,7 +124,9 @@ fn number(text: &str) -> Option<(f64, &str)> {
     let whole = digits(text);
     let value: f64 = text[..whole].parse().ok()?;
     let rest = &text[whole..];
-    let Some(after) = rest.strip_prefix(['.', ',']).filter(|after| digits(after) > 0) else { return Some((value, rest)) };
+    let Some(after) = rest.strip_prefix(['.', ',']).filter(|after| digits(after) > 0) else {
+        return Some((value, rest));
+    };
     let (decimals, after) = after.split_at(digits(after));
     let thousands = rest.starts_with(',') && decimals.len() == 3;
     let joined = format!("{}{}{decimals}", &text[..whole], if thousands { "" } else { "." });

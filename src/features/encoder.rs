@@ -26,7 +26,11 @@ pub struct Step {
 pub enum Kind {
     Measure(Measure),
     /// A column for each of the terms that the rows hold.
-    Terms { column: String, reading: Reading, terms: IndexSet<String> },
+    Terms {
+        column: String,
+        reading: Reading,
+        terms: IndexSet<String>,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -49,16 +53,22 @@ pub struct Usable<'a> {
     /// The other rows, each with its reason.
     pub faults: Vec<(usize, String)>,
     table: &'a Table,
-    /// For each measure, the raw value of every row of the table.
     raw: Vec<Cow<'a, [f64]>>,
 }
 
 impl Usable<'_> {
+    /// For each measure, the value of every row of the table before limits and logarithm.
+    pub fn raw(&self) -> impl Iterator<Item = &[f64]> {
+        self.raw.iter().map(AsRef::as_ref)
+    }
+
     /// Adds the faults to `left_out`, and fails if they leave no row.
     pub fn account(&self, left_out: &mut LeftOut) -> Result<()> {
         self.faults.iter().for_each(|(_, reason)| left_out.add(reason, 1));
         if self.rows.is_empty() {
-            return Err(Error::unsuitable(format!("No row has every feature ({left_out}). Choose other `features`, or widen their limits.")));
+            return Err(Error::unsuitable(format!(
+                "No row has every feature ({left_out}). Choose other `features`, or widen their limits."
+            )));
         }
         Ok(())
     }
@@ -68,20 +78,42 @@ impl Encoder {
     /// Finds the columns that the features name. None may be the `label`, which would give the answer away.
     pub fn new(table: &Table, features: &Features, label: Option<&str>) -> Result<Self> {
         let column = |name: &str| match table.column("features", name)? {
-            column if Some(column.name.as_str()) == label => {
-                Err(Error::parameter("features", format!("{} is the label, and would give the answer away. Remove it.", quoted(name))))
-            }
+            column if Some(column.name.as_str()) == label => Err(Error::parameter(
+                "features",
+                format!("{} is the label, and would give the answer away. Remove it.", quoted(name)),
+            )),
             column => Ok(column),
         };
         let step = |feature: &Feature| match feature {
             Feature::Recipe(recipe) => Step::from_recipe(recipe, column),
             Feature::Name(name) => Ok(match column(name)? {
                 column if column.name == SPARSE_COLUMN => Step::terms(column, Reading::Pairs),
-                column if holds_numbers(column) => Step { name: column.name.clone(), kind: Kind::Measure(Source::Column(column.name.clone()).into()) },
+                column if holds_numbers(column) => {
+                    Step { name: column.name.clone(), kind: Kind::Measure(Source::Column(column.name.clone()).into()) }
+                }
                 column => Step::terms(column, Reading::Name),
             }),
         };
         Ok(Self { steps: features.0.iter().map(step).try_collect()? })
+    }
+
+    pub fn measures(&self) -> impl Iterator<Item = &Measure> {
+        self.steps.iter().filter_map(|step| if let Kind::Measure(measure) = &step.kind { Some(measure) } else { None })
+    }
+
+    /// Whether a row has many terms of many, as with words.
+    pub fn has_text(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.kind, Kind::Terms { reading: Reading::Words | Reading::Pairs, .. }))
+    }
+
+    /// The rows of a new table that a model can answer for.
+    pub fn usable_for_prediction<'a>(&self, table: &'a Table) -> Result<Usable<'a>> {
+        self.usable(table, (0..table.rows()).collect()).map_err(|error| {
+            Error::unsuitable(format!(
+                "The new table needs the columns that the model was trained on, and {}",
+                error.detail.trim_start_matches("`features`: ")
+            ))
+        })
     }
 
     pub fn usable<'a>(&self, table: &'a Table, mut rows: Vec<usize>) -> Result<Usable<'a>> {
@@ -96,7 +128,7 @@ impl Encoder {
                 }
                 Kind::Terms { column, reading, .. } => {
                     let column = table.column("features", column)?;
-                    let lacking = rows.extract_if(.., |row| *reading == Reading::Name && column.text(*row).is_empty());
+                    let lacking = rows.extract_if(.., |row| *reading == Reading::Name && column.is_missing(*row));
                     faults.extend(lacking.map(|row| (row, format!("missing_{}", column.name))));
                 }
             }
@@ -116,9 +148,14 @@ impl Encoder {
                 *counts.entry(term).or_default() += 1;
             }
             if counts.len() > limit {
-                notes.push(format!("Of the {} terms in {}, the commonest {limit} were used.", counts.len(), quoted(&column.name)));
+                notes.push(format!(
+                    "Of the {} terms in {}, the commonest {limit} were used.",
+                    counts.len(),
+                    quoted(&column.name)
+                ));
             }
-            let commonest = counts.into_iter().sorted_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0))).take(limit);
+            let commonest =
+                counts.into_iter().sorted_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0))).take(limit);
             *terms = commonest.map(|(term, _)| term).sorted_by(|a, b| natural_order(a, b)).collect();
         }
         Ok(notes)
@@ -132,11 +169,10 @@ impl Encoder {
 
     /// The numbers of `rows`, which are among the usable ones.
     pub fn encode(&self, usable: &Usable, rows: &[usize]) -> Result<Design> {
-        let (mut measures, mut vocabularies) = (Vec::new(), Vec::new());
+        let (measures, mut vocabularies) = (self.measures().collect_vec(), Vec::new());
         for step in &self.steps {
-            match &step.kind {
-                Kind::Measure(measure) => measures.push(measure),
-                Kind::Terms { column, reading, terms } => vocabularies.push((usable.table.column("features", column)?, *reading, terms)),
+            if let Kind::Terms { column, reading, terms } = &step.kind {
+                vocabularies.push((usable.table.column("features", column)?, *reading, terms));
             }
         }
         let mut dense = vec![0.0; rows.len() * measures.len()];
@@ -146,7 +182,10 @@ impl Encoder {
             }
         });
         let dense = Array2::from_shape_vec((rows.len(), measures.len()), dense).map_err(Error::internal)?;
-        Ok(Design { dense, sparse: if vocabularies.is_empty() { SparseRows::default() } else { sparse_rows(&vocabularies, rows) } })
+        Ok(Design {
+            dense,
+            sparse: if vocabularies.is_empty() { SparseRows::default() } else { sparse_rows(&vocabularies, rows) },
+        })
     }
 
     /// The features in words, for a methods paragraph.
@@ -180,7 +219,8 @@ fn sparse_rows(vocabularies: &[(&Column, Reading, &IndexSet<String>)], rows: &[u
 
 impl Reading {
     fn terms(self, text: &str) -> Vec<(String, f32)> {
-        let pair = |pair: &str| pair.split_once(':').and_then(|(index, value)| Some((index.into(), value.parse().ok()?)));
+        let pair =
+            |pair: &str| pair.split_once(':').and_then(|(index, value)| Some((index.into(), value.parse().ok()?)));
         match self {
             Self::Name => (!text.is_empty()).then(|| (text.into(), 1.0)).into_iter().collect(),
             Self::Words => weighted_words(text),
@@ -191,29 +231,48 @@ impl Reading {
 
 impl Step {
     fn terms(column: &Column, reading: Reading) -> Self {
-        Self { name: column.name.clone(), kind: Kind::Terms { column: column.name.clone(), reading, terms: IndexSet::new() } }
+        Self {
+            name: column.name.clone(),
+            kind: Kind::Terms { column: column.name.clone(), reading, terms: IndexSet::new() },
+        }
     }
 
     fn from_recipe<'a>(recipe: &Recipe, column: impl Fn(&str) -> Result<&'a Column>) -> Result<Self> {
         let invalid = |detail: &str| Err(Error::parameter("features", detail));
         let numeric = |name: &str| match column(name)? {
             column if holds_numbers(column) => Ok(column.name.clone()),
-            _ => Err(Error::parameter("features", format!("column {} holds text, not numbers. Use its name alone, `text` or `keywords`.", quoted(name)))),
+            _ => Err(Error::parameter(
+                "features",
+                format!("column {} holds text, not numbers. Use its name alone, `text` or `keywords`.", quoted(name)),
+            )),
         };
         let Recipe { min, max, log, .. } = *recipe;
-        let measure = |name: String, source| Self { name: if log { format!("log {name}") } else { name }, kind: Kind::Measure(Measure { source, min, max, log }) };
+        let measure = |name: String, source| Self {
+            name: if log { format!("log {name}") } else { name },
+            kind: Kind::Measure(Measure { source, min, max, log }),
+        };
         let step = match (&recipe.column, &recipe.ratio, &recipe.keywords, &recipe.text, &recipe.categories) {
             (Some(name), None, None, None, None) => measure(numeric(name)?, Source::Column(numeric(name)?)),
-            (None, Some([over, under]), None, None, None) => measure(format!("{over} / {under}"), Source::Ratio([numeric(over)?, numeric(under)?])),
+            (None, Some([over, under]), None, None, None) => {
+                measure(format!("{over} / {under}"), Source::Ratio([numeric(over)?, numeric(under)?]))
+            }
             (None, None, Some(keywords), None, None) => {
-                let Some(within) = &recipe.within else { return invalid("`keywords` needs `in`, the column to look in.") };
+                let Some(within) = &recipe.within else {
+                    return invalid("`keywords` needs `in`, the column to look in.");
+                };
                 check_keywords("features", keywords)?;
-                let name = format!("{}{} in {within}", keywords.iter().take(2).join(", "), if keywords.len() > 2 { ", …" } else { "" });
+                let name = format!(
+                    "{}{} in {within}",
+                    keywords.iter().take(2).join(", "),
+                    if keywords.len() > 2 { ", …" } else { "" }
+                );
                 measure(name, Source::Keywords { column: column(within)?.name.clone(), keywords: keywords.clone() })
             }
             (None, None, None, Some(name), None) => Self::terms(column(name)?, Reading::Words),
             (None, None, None, None, Some(name)) => Self::terms(column(name)?, Reading::Name),
-            _ => return invalid("a recipe needs exactly one of `column`, `ratio`, `keywords`, `text` and `categories`."),
+            _ => {
+                return invalid("a recipe needs exactly one of `column`, `ratio`, `keywords`, `text` and `categories`.");
+            }
         };
         if matches!(step.kind, Kind::Terms { .. }) && (min.or(max).is_some() || log) {
             return invalid("`min`, `max` and `log` are for numbers. Remove them from `text` and `categories`.");
@@ -236,11 +295,17 @@ impl Step {
 
     fn describe(&self) -> String {
         match &self.kind {
-            Kind::Measure(Measure { source: Source::Keywords { column, keywords }, .. }) => format!("the count of {} keywords in {column}", keywords.len()),
+            Kind::Measure(Measure { source: Source::Keywords { column, keywords }, .. }) => {
+                format!("the count of {} keywords in {column}", keywords.len())
+            }
             Kind::Measure(Measure { source: Source::Shape(_), .. }) => "height / width".into(),
             Kind::Measure(_) => self.name.clone(),
-            Kind::Terms { column, reading: Reading::Name, terms } => format!("indicators for {} values of {column}", terms.len()),
-            Kind::Terms { column, reading: Reading::Words, terms } => format!("the counts of {} words in {column}, scaled to unit length", terms.len()),
+            Kind::Terms { column, reading: Reading::Name, terms } => {
+                format!("indicators for {} values of {column}", terms.len())
+            }
+            Kind::Terms { column, reading: Reading::Words, terms } => {
+                format!("the counts of {} words in {column}, scaled to unit length", terms.len())
+            }
             Kind::Terms { terms, .. } => format!("{} sparse features", terms.len()),
         }
     }
@@ -249,8 +314,13 @@ impl Step {
 /// A keyword with no letters could never match.
 pub fn check_keywords(parameter: &str, keywords: &[String]) -> Result<()> {
     match keywords.iter().find(|keyword| words(keyword).next().is_none()) {
-        Some(keyword) => Err(Error::parameter(parameter, format!("the keyword {} has no letters, and only words are matched. Remove it.", quoted(keyword)))),
-        None if keywords.is_empty() => Err(Error::parameter(parameter, "the list of keywords is empty. Give at least one.")),
+        Some(keyword) => Err(Error::parameter(
+            parameter,
+            format!("the keyword {} has no letters, and only words are matched. Remove it.", quoted(keyword)),
+        )),
+        None if keywords.is_empty() => {
+            Err(Error::parameter(parameter, "the list of keywords is empty. Give at least one."))
+        }
         None => Ok(()),
     }
 }

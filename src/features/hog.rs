@@ -43,14 +43,21 @@ fn cell_histograms(image: ArrayView2<f32>) -> Array3<f32> {
     let image = image.as_standard_layout();
     let lines: Vec<&[f32]> = image.as_slice().expect("standard layout").chunks_exact(width).collect();
     for y in 0..height / CELL * CELL {
-        let (above, below) = if y == 0 || y + 1 == height { (lines[y], lines[y]) } else { (lines[y - 1], lines[y + 1]) };
+        let (above, below) =
+            if y == 0 || y + 1 == height { (lines[y], lines[y]) } else { (lines[y - 1], lines[y + 1]) };
         for (across, around) in across[1..].iter_mut().zip(lines[y].windows(3)) {
             *across = around[2] - around[0];
         }
         for (vote, bin, &dx, above, below) in itertools::izip!(&mut votes, &mut bins, &across, above, below) {
             let dy = below - above;
             *vote = (dx * dx + dy * dy).sqrt() / (CELL * CELL) as f32;
-            let dx = if dy < 0.0 { -dx } else if dy == 0.0 { 1.0 } else { dx };
+            let dx = if dy < 0.0 {
+                -dx
+            } else if dy == 0.0 {
+                1.0
+            } else {
+                dx
+            };
             *bin = boundaries.iter().map(|(sin, cos)| u32::from(dy.abs() * cos >= dx * sin)).sum();
         }
         let mut line = cells.index_axis_mut(Axis(0), y / CELL);

@@ -36,7 +36,9 @@ impl Measure {
     pub fn raw<'a>(&self, table: &'a Table) -> Result<Cow<'a, [f64]>> {
         Ok(match &self.source {
             Source::Column(name) => numbers(table, name)?,
-            Source::Ratio([over, under]) => numbers(table, over)?.iter().zip(&*numbers(table, under)?).map(|(over, under)| over / under).collect(),
+            Source::Ratio([over, under]) => {
+                numbers(table, over)?.iter().zip(&*numbers(table, under)?).map(|(over, under)| over / under).collect()
+            }
             Source::Keywords { column, keywords } => count_keywords(table.column("features", column)?, keywords).into(),
             Source::Shape(shape) => shape.ratios(table)?.into(),
         })

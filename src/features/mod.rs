@@ -10,4 +10,5 @@ pub mod names;
 pub mod photographs;
 pub mod picture;
 pub mod recipe;
+pub mod simulate;
 pub mod words;

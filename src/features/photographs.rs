@@ -11,7 +11,7 @@ use super::recipe::{Feature, Features};
 use super::{hog, lbp};
 use crate::dataset::{Images, Photograph};
 use crate::error::{Error, Result, suggest};
-use crate::learn::design::{Design, SparseRows};
+use crate::learn::design::Design;
 use crate::progress::Progress;
 
 pub const SIZES: std::ops::RangeInclusive<usize> = hog::MIN_SIDE..=256;
@@ -26,7 +26,8 @@ pub enum Descriptor {
     Lbp,
 }
 
-const DESCRIPTORS: [(&str, Descriptor); 3] = [("pixels", Descriptor::Pixels), ("hog", Descriptor::Hog), ("lbp", Descriptor::Lbp)];
+const DESCRIPTORS: [(&str, Descriptor); 3] =
+    [("pixels", Descriptor::Pixels), ("hog", Descriptor::Hog), ("lbp", Descriptor::Lbp)];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PhotographEncoder {
@@ -44,19 +45,32 @@ impl PhotographEncoder {
     }
 
     /// The frame has the pictures' usual shape, and a longer side of `size` or, by default, no more than theirs.
-    pub fn new(images: &Images, rows: &[usize], features: &Features, size: Option<usize>, aligned: bool) -> Result<Self> {
+    pub fn new(
+        images: &Images,
+        rows: &[usize],
+        features: &Features,
+        size: Option<usize>,
+        aligned: bool,
+    ) -> Result<Self> {
         let descriptor = |feature: &Feature| {
             let name = if let Feature::Name(name) = feature { name.as_str() } else { "" };
             let known = DESCRIPTORS.into_iter().find(|(known, _)| *known == name).map(|(_, descriptor)| descriptor);
-            known.ok_or_else(|| Error::parameter("features", format!("images have their own features. {}", suggest(name, DESCRIPTORS.map(|known| known.0)))))
+            known.ok_or_else(|| {
+                Error::parameter(
+                    "features",
+                    format!("images have their own features. {}", suggest(name, DESCRIPTORS.map(|known| known.0))),
+                )
+            })
         };
         let descriptors: Vec<Descriptor> = features.0.iter().map(descriptor).try_collect()?;
         let mut encoder = Self { descriptors: descriptors.into_iter().unique().collect(), frame: [0; 2], aligned };
         let pictures = rows.iter().filter_map(|&row| encoder.picture(&images.photographs[row])).collect_vec();
-        let median = |side: fn(&GrayImage) -> u32| pictures.iter().map(|picture| side(picture)).sorted().nth(pictures.len() / 2).unwrap_or(1) as usize;
+        let median = |side: fn(&GrayImage) -> u32| {
+            pictures.iter().map(|picture| side(picture)).sorted().nth(pictures.len() / 2).unwrap_or(1) as usize
+        };
         let sides = [median(GrayImage::width), median(GrayImage::height)];
         let longer = sides[0].max(sides[1]);
-        let usual = if encoder.descriptors == [Descriptor::Pixels] { 64 } else { 128 };
+        let usual = if encoder.descriptors.contains(&Descriptor::Lbp) { 8 * lbp::CELL } else { 8 * hog::CELL };
         let size = size.unwrap_or(longer.clamp(2 * hog::MIN_SIDE, usual));
         encoder.frame = sides.map(|side| ((side * size + longer / 2) / longer).max(hog::MIN_SIDE));
         Ok(encoder)
@@ -106,16 +120,26 @@ impl PhotographEncoder {
             }
         });
         let aligned = if self.aligned { ", aligned on the eyes," } else { "" };
-        format!("Images were made grey{aligned} and scaled to {} x {} pixels, and described by {}", self.frame[0], self.frame[1], descriptors.join(" and "))
+        format!(
+            "Images were made grey{aligned} and scaled to {} x {} pixels, and described by {}",
+            self.frame[0],
+            self.frame[1],
+            descriptors.join(" and ")
+        )
     }
 }
 
-fn design(pictures: &[&GrayImage], width: usize, progress: &Progress, describe: impl Fn(&GrayImage) -> Vec<f32> + Sync) -> Result<Design> {
+fn design(
+    pictures: &[&GrayImage],
+    width: usize,
+    progress: &Progress,
+    describe: impl Fn(&GrayImage) -> Vec<f32> + Sync,
+) -> Result<Design> {
     let mut values = vec![0.0; pictures.len() * width];
     values.par_chunks_mut(width).zip(pictures).try_for_each(|(row, picture)| {
         row.iter_mut().zip(describe(picture)).for_each(|(out, value)| *out = value.into());
         progress.step()
     })?;
     let dense = Array2::from_shape_vec((pictures.len(), width), values).map_err(Error::internal)?;
-    Ok(Design { dense, sparse: SparseRows::default() })
+    Ok(Design::dense(dense))
 }

@@ -1,6 +1,6 @@
 //! The `features` parameter: how users say what a model should see of a table.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -70,6 +70,9 @@ impl TryFrom<Value> for Features {
             recipe => serde_json::from_value(recipe).map(Feature::Recipe),
         };
         match value {
+            Value::Array(entries) if entries.is_empty() => {
+                Err(serde::de::Error::custom("the list is empty. Name at least one feature"))
+            }
             Value::Array(entries) => entries.into_iter().map(feature).try_collect().map(Self),
             one => Ok(Self(vec![feature(one)?])),
         }
@@ -77,53 +80,82 @@ impl TryFrom<Value> for Features {
 }
 
 impl Features {
-    /// The columns of numbers, less ids, folds and the `reserved` ones. Also says which were passed over.
-    pub fn numeric_columns(table: &Table, reserved: &[&str]) -> Result<(Self, Vec<String>)> {
-        let free = table.columns.iter().filter(|column| !reserved.contains(&column.name.as_str()));
-        let numeric = free.filter(|column| column.name == SPARSE_COLUMN || holds_numbers(column)).collect_vec();
-        let (mut features, mut notes) = (Vec::new(), Vec::new());
-        for &column in &numeric {
-            let filled = || (0..column.rows()).filter(|&row| column.number(row).is_finite()).count();
-            if is_bookkeeping(&column.name) || (numeric.len() > 1 && counts_rows(column)) {
-                notes.push(format!("{} looks like an id or a fold", quoted(&column.name)));
-            } else if column.name != SPARSE_COLUMN && 2 * filled() < column.rows() {
-                notes.push(format!("{} is mostly empty", quoted(&column.name)));
-            } else {
-                features.push(Feature::Name(column.name.clone()));
-            }
-        }
+    /// The columns of numbers, less ids, folds and the `reserved` ones.
+    pub fn numeric_columns(table: &Table, reserved: &[&str]) -> Result<Self> {
+        let (features, _) = sort_columns(table, reserved);
         if features.is_empty() {
             let example = r#"["year", {"ratio": ["height", "width"]}, {"text": "title"}]"#;
-            return Err(Error::parameter("features", format!("the table has no column of measurements. Say what to use, as in {example}.")));
+            return Err(Error::parameter(
+                "features",
+                format!("the table has no column of measurements. Say what to use, as in {example}."),
+            ));
         }
-        let note = (!notes.is_empty()).then(|| format!("Not used as features unless you name them: {}.", notes.join("; ")));
-        Ok((Self(features), note.into_iter().collect()))
+        Ok(Self(features.into_iter().map(|name| Feature::Name(name.into())).collect()))
     }
+}
+
+/// If `features` are the default ones, a note on the columns that the default passes over.
+pub fn passed_over(table: &Table, features: &Features, reserved: &[&str]) -> Option<String> {
+    let (defaults, others) = sort_columns(table, reserved);
+    let names = features.0.iter().map(|feature| if let Feature::Name(name) = feature { name.as_str() } else { "" });
+    let listed = others.iter().take(20).map(|(name, reason)| format!("{} {reason}", quoted(name))).join("; ");
+    (names.eq(defaults) && !others.is_empty()).then(|| format!("Not used as features unless you name them: {listed}."))
+}
+
+/// The default features, and the other free columns, each with the reason.
+fn sort_columns<'a>(table: &'a Table, reserved: &[&str]) -> (Vec<&'a str>, Vec<(&'a str, &'static str)>) {
+    let free = table.columns.iter().filter(|column| !reserved.contains(&column.name.as_str())).collect_vec();
+    free.iter().partition_map(|column| {
+        let filled = (0..column.rows()).filter(|&row| column.number(row).is_finite());
+        let (name, half) = (column.name.as_str(), column.rows().div_ceil(2));
+        match name {
+            SPARSE_COLUMN => Either::Left(name),
+            _ if !holds_numbers(column) => Either::Right((name, "holds text")),
+            _ if is_bookkeeping(name) || (free.len() > 1 && counts_rows(column)) => {
+                Either::Right((name, "looks like an id or a fold"))
+            }
+            _ if filled.take(half).count() < half => Either::Right((name, "is mostly empty")),
+            _ => Either::Left(name),
+        }
+    })
 }
 
 /// Whether at least half of the filled cells are numbers, so that a stray word costs only its row.
 pub fn holds_numbers(column: &Column) -> bool {
     let Values::Texts(texts) = &column.values else { return true };
-    let vote = |text: &str| if text.is_empty() { 0 } else if fast_float2::parse::<f64, _>(text).is_ok() { 1 } else { -1 };
+    let vote = |text: &str| {
+        if text.is_empty() {
+            0
+        } else if fast_float2::parse::<f64, _>(text).is_ok() {
+            1
+        } else {
+            -1
+        }
+    };
     let votes: Vec<i64> = texts.levels().map(vote).collect();
     texts.codes().iter().map(|&code| votes[code as usize]).sum::<i64>() >= 0
 }
 
 pub fn is_id(name: &str) -> bool {
-    const IDS: [&str; 10] = ["id", "objectid", "artistid", "rowid", "index", "row", "unnamed0", "accessionnumber", "objectnumber", "acno"];
-    let camel_case = name.strip_suffix("Id").or(name.strip_suffix("ID")).is_some_and(|rest| rest.ends_with(char::is_lowercase));
+    const IDS: [&str; 10] =
+        ["id", "objectid", "artistid", "rowid", "index", "row", "unnamed0", "accessionnumber", "objectnumber", "acno"];
+    let camel_case =
+        name.strip_suffix("Id").or(name.strip_suffix("ID")).is_some_and(|rest| rest.ends_with(char::is_lowercase));
     let lower = name.to_lowercase();
     let mut words = lower.split(|c: char| !c.is_alphanumeric());
     camel_case || words.any(|word| word == "id") || IDS.contains(&simplified(name).as_str())
 }
 
 fn is_bookkeeping(name: &str) -> bool {
-    const NAMES: [&str; 10] = ["fold", "folds", "cvfold", "kfold", "split", "participant", "person", "subject", "trial", "label"];
+    const NAMES: [&str; 10] =
+        ["fold", "folds", "cvfold", "kfold", "split", "participant", "person", "subject", "trial", "label"];
     is_id(name) || NAMES.contains(&simplified(name).as_str())
 }
 
 /// Whether the column just numbers the rows, from 0 or from 1.
 fn counts_rows(column: &Column) -> bool {
     let first = column.number(0);
-    column.rows() >= 10 && (first == 0.0 || first == 1.0) && (0..column.rows()).all(|row| column.number(row) == first + row as f64)
+    column.rows() >= 10
+        && (first == 0.0 || first == 1.0)
+        && (0..column.rows()).all(|row| column.number(row) == first + row as f64)
 }

@@ -17,7 +17,21 @@ const MAX_PIXELS_DECODED: u64 = 30_000_000_000;
 const MAX_PIXELS_KEPT: u64 = 2 << 30;
 
 const ROLES: [Role; 7] = [
-    Role { name: "file", aliases: &["filename", "filepath", "path", "image", "imagefile", "imagename", "imagepath", "photo", "picture", "img"] },
+    Role {
+        name: "file",
+        aliases: &[
+            "filename",
+            "filepath",
+            "path",
+            "image",
+            "imagefile",
+            "imagename",
+            "imagepath",
+            "photo",
+            "picture",
+            "img",
+        ],
+    },
     Role { name: "label", aliases: &["class", "category", "expression", "emotion"] },
     Role { name: "person", aliases: PARTICIPANT.aliases },
     Role { name: "left_eye_x", aliases: &["eyeleftx", "lefteyecenterx", "lefteyecentrex", "leftpupilx", "eye1x"] },
@@ -35,7 +49,10 @@ struct Listing<'a> {
 
 /// Whether one of the files is a table that lists the pictures.
 pub fn has_manifest(pictures: &[File], others: &[File], options: &Options) -> bool {
-    !pictures.is_empty() && others.iter().any(|file| file.name.to_lowercase().contains("manifest") || matches!(manifest(file, options), Ok(Some(_))))
+    !pictures.is_empty()
+        && others
+            .iter()
+            .any(|file| file.name.to_lowercase().contains("manifest") || matches!(manifest(file, options), Ok(Some(_))))
 }
 
 pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut Audit) -> Result<Images> {
@@ -47,7 +64,8 @@ pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut A
     for file in others {
         match manifest(file, options)? {
             Some(sheet) => manifests.push((file.version, sheet)),
-            None => audit.note(format!("{} is neither a PNG, JPEG or PGM image nor a manifest, and was not read.", file.name)),
+            None => audit
+                .note(format!("{} is neither a PNG, JPEG or PGM image nor a manifest, and was not read.", file.name)),
         }
     }
     let pictures = newest(pictures);
@@ -56,11 +74,15 @@ pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut A
         [] => by_folder(&pictures),
         [(_, sheet)] => by_manifest(sheet, &pictures, options, audit)?,
         [(_, first), (_, second), ..] => {
-            return Err(Error::file(&second.name, format!("{} lists the images too. Join them into one manifest.", first.name)));
+            return Err(Error::file(
+                &second.name,
+                format!("{} lists the images too. Join them into one manifest.", first.name),
+            ));
         }
     };
     check_sizes(&listing.entries)?;
-    let decoded: Vec<_> = listing.entries.par_iter().map(|(file, eyes)| photograph::decode(&file.bytes, *eyes)).collect();
+    let decoded: Vec<_> =
+        listing.entries.par_iter().map(|(file, eyes)| photograph::decode(&file.bytes, *eyes)).collect();
     let (mut rows, mut photographs, mut fault) = (Vec::new(), Vec::new(), None);
     for (row, (decoded, (file, _))) in decoded.into_iter().zip(&listing.entries).enumerate() {
         match decoded {
@@ -69,7 +91,8 @@ pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut A
                 photographs.push(photograph);
             }
             Err(error) => {
-                let error = Error::file(&file.name, format!("the image cannot be read ({error}). Save it as PNG or JPEG."));
+                let error =
+                    Error::file(&file.name, format!("the image cannot be read ({error}). Save it as PNG or JPEG."));
                 listing.audit.left_out.add("unreadable_image", 1);
                 audit.note(error.detail.clone());
                 fault.get_or_insert(error);
@@ -79,7 +102,8 @@ pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut A
     if let Some(error) = fault.filter(|_| photographs.is_empty()) {
         return Err(error);
     }
-    audit.note(format!("Images are turned upright, made grey and scaled down to at most {LONGEST_SIDE} pixels a side."));
+    audit
+        .note(format!("Images are turned upright, made grey and scaled down to at most {LONGEST_SIDE} pixels a side."));
     audit.files.push(listing.audit);
     Ok(Images { table: listing.table.select(&rows), photographs })
 }
@@ -111,7 +135,12 @@ fn by_folder<'a>(pictures: &[&'a File]) -> Listing<'a> {
     Listing {
         table: Table { columns: vec![names, folder_labels(pictures.iter().copied())] },
         entries: pictures.iter().map(|&file| (file, None)).collect(),
-        audit: FileAudit { name: "images".into(), format: "images in folders".into(), rows_read: pictures.len(), ..FileAudit::default() },
+        audit: FileAudit {
+            name: "images".into(),
+            format: "images in folders".into(),
+            rows_read: pictures.len(),
+            ..FileAudit::default()
+        },
     }
 }
 
@@ -122,7 +151,8 @@ fn folder_labels<'a>(pictures: impl Iterator<Item = &'a File>) -> Column {
 fn by_manifest<'a>(sheet: &Sheet, pictures: &[&'a File], options: &Options, notes: &mut Audit) -> Result<Listing<'a>> {
     let mapping = Mapping::new(sheet, &ROLES, options)?;
     let file_column = mapping.require("file")?;
-    let mut audit = FileAudit { format: format!("images with a manifest ({})", sheet.audit.format), ..sheet.audit.clone() };
+    let mut audit =
+        FileAudit { format: format!("images with a manifest ({})", sheet.audit.format), ..sheet.audit.clone() };
     let finder = Finder::new(pictures, &sheet.name);
     let (mut rows, mut found, mut listed_on) = (Vec::new(), Vec::new(), HashMap::new());
     for (row, name) in sheet.columns[file_column].iter().enumerate() {
@@ -140,31 +170,45 @@ fn by_manifest<'a>(sheet: &Sheet, pictures: &[&'a File], options: &Options, note
                 found.push(pictures[picture]);
             }
             [first, second, ..] => {
-                return Err(at_fault(format!("could be {} or {}. Give its folder too.", pictures[first].name, pictures[second].name)));
+                return Err(at_fault(format!(
+                    "could be {} or {}. Give its folder too.",
+                    pictures[first].name, pictures[second].name
+                )));
             }
         }
     }
     if found.is_empty() {
-        return Err(Error::file(&sheet.name, format!("it names none of the uploaded images, such as {}. Correct its column of files.", pictures[0].name)));
+        return Err(Error::file(
+            &sheet.name,
+            format!("it names none of the uploaded images, such as {}. Correct its column of files.", pictures[0].name),
+        ));
     }
     audit.rows_read += pictures.len() - found.len();
     audit.left_out.add("image_not_in_manifest", pictures.len() - found.len());
 
     let labels = mapping.texts("label")?.map(|labels| labels.select(&rows));
-    let mut columns = vec![Column::texts("file", found.iter().map(|file| &file.name)), labels.unwrap_or_else(|| folder_labels(found.iter().copied()))];
+    let mut columns = vec![
+        Column::texts("file", found.iter().map(|file| &file.name)),
+        labels.unwrap_or_else(|| folder_labels(found.iter().copied())),
+    ];
     for (column, cells) in sheet.columns.iter().enumerate() {
         let role = mapping.role_of(column);
         let name = role.map_or_else(|| unused_name(&cells.name, &columns), String::from);
         audit.column(&cells.name, &name, None);
         match role {
             Some("file" | "label") => {}
-            Some("person") if mapping.get("person") == Some(column) => columns.extend(mapping.texts("person")?.map(|all| all.select(&rows))),
+            Some("person") if mapping.get("person") == Some(column) => {
+                columns.extend(mapping.texts("person")?.map(|all| all.select(&rows)))
+            }
             Some("person") => {}
             _ => columns.push(Column { name, ..table::column(sheet, column)?.0.select(&rows) }),
         }
     }
     let eyes = eyes(sheet, &mapping)?;
-    let entries = rows.iter().zip(found).map(|(&row, file)| Ok((file, checked_eyes(sheet, &mapping, row, eyes.get(row).copied(), file)?)));
+    let entries = rows
+        .iter()
+        .zip(found)
+        .map(|(&row, file)| Ok((file, checked_eyes(sheet, &mapping, row, eyes.get(row).copied(), file)?)));
     Ok(Listing { entries: entries.collect::<Result<_>>()?, table: Table { columns }, audit })
 }
 
@@ -181,9 +225,13 @@ fn eyes(sheet: &Sheet, mapping: &Mapping) -> Result<Vec<Eyes>> {
 fn checked_eyes(sheet: &Sheet, mapping: &Mapping, row: usize, eyes: Option<Eyes>, file: &File) -> Result<Option<Eyes>> {
     let Some(eyes) = eyes.filter(|eyes| eyes.as_flattened().iter().all(|at| at.is_finite())) else { return Ok(None) };
     let Ok(size) = picture::read(file) else { return Ok(None) };
-    let inside = |[x, y]: [f64; 2]| (0.0..=f64::from(size.width)).contains(&x) && (0.0..=f64::from(size.height)).contains(&y);
+    let inside =
+        |[x, y]: [f64; 2]| (0.0..=f64::from(size.width)).contains(&x) && (0.0..=f64::from(size.height)).contains(&y);
     if !eyes.into_iter().all(inside) || (eyes[0][0] - eyes[1][0]).hypot(eyes[0][1] - eyes[1][1]) < 2.0 {
-        let detail = format!("the eyes must be two different places in the image's {} x {} pixels. Give them in pixels from its top left.", size.width, size.height);
+        let detail = format!(
+            "the eyes must be two different places in the image's {} x {} pixels. Give them in pixels from its top left.",
+            size.width, size.height
+        );
         return Err(sheet.error_at(row, mapping.require("left_eye_x")?, detail));
     }
     Ok(Some(eyes))
@@ -200,11 +248,16 @@ fn check_sizes(entries: &[(&File, Option<Eyes>)]) -> Result<()> {
         };
         let longest = width.max(height).max(1);
         decoded += width * height;
-        kept += width * height * longest.min(LONGEST_SIDE.into()).pow(2) / longest.pow(2) + eyes.map_or(0, |_| u64::from(FACE_SIDE).pow(2));
+        kept += width * height * longest.min(LONGEST_SIDE.into()).pow(2) / longest.pow(2)
+            + eyes.map_or(0, |_| u64::from(FACE_SIDE).pow(2));
     }
     if decoded > MAX_PIXELS_DECODED || kept > MAX_PIXELS_KEPT {
-        let limits = format!("{MAX_PIXELS_DECODED} pixels in all, and {MAX_PIXELS_KEPT} once scaled to {LONGEST_SIDE} a side");
-        return Err(Error::new(Code::TooLarge, format!("The images are past the limit of {limits}. Upload fewer or smaller ones.")));
+        let limits =
+            format!("{MAX_PIXELS_DECODED} pixels in all, and {MAX_PIXELS_KEPT} once scaled to {LONGEST_SIDE} a side");
+        return Err(Error::new(
+            Code::TooLarge,
+            format!("The images are past the limit of {limits}. Upload fewer or smaller ones."),
+        ));
     }
     Ok(())
 }
@@ -251,7 +304,11 @@ impl Finder {
         let lower = path.to_lowercase();
         // Only a path from the root of another computer may lose folders: `sad/1.png` is not `happy/1.png`.
         let is_absolute = lower.starts_with('/') || lower.contains(":/");
-        let loosely = || Self::endings(&lower).take(if is_absolute { usize::MAX } else { 1 }).find_map(|ending| self.by_ending.get(ending));
+        let loosely = || {
+            Self::endings(&lower)
+                .take(if is_absolute { usize::MAX } else { 1 })
+                .find_map(|ending| self.by_ending.get(ending))
+        };
         self.by_path.get(&format!("{}{path}", self.folder)).or_else(loosely).map_or(&[], Vec::as_slice)
     }
 }

@@ -25,7 +25,8 @@ pub fn recognises(file: &File) -> bool {
     let name = file.name.to_lowercase();
     let head = File::new("", file.bytes.slice(..file.bytes.len().min(256)));
     let start: String = head.text().chars().filter(|c| !c.is_whitespace()).take(3).collect();
-    [".json", ".jsonl", ".ndjson"].iter().any(|ending| name.ends_with(ending)) || ["{\"", "[{", "[["].iter().any(|mark| start.starts_with(mark))
+    [".json", ".jsonl", ".ndjson"].iter().any(|ending| name.ends_with(ending))
+        || ["{\"", "[{", "[["].iter().any(|mark| start.starts_with(mark))
 }
 
 pub(super) fn read(files: &[&File], audit: &mut Audit) -> Result<Part> {
@@ -41,7 +42,10 @@ pub(super) fn read(files: &[&File], audit: &mut Audit) -> Result<Part> {
                 column.push(&text);
                 if columns.len() > MAX_COLUMNS || columns.len() * rows > MAX_CELLS {
                     let limits = format!("{MAX_COLUMNS} fields or {MAX_CELLS} cells");
-                    return Err(Error::new(Code::TooLarge, format!("{name}: past the limit of {limits}. Export a list of records with fewer fields.")));
+                    return Err(Error::new(
+                        Code::TooLarge,
+                        format!("{name}: past the limit of {limits}. Export a list of records with fewer fields."),
+                    ));
                 }
             }
             rows += 1;
@@ -51,7 +55,10 @@ pub(super) fn read(files: &[&File], audit: &mut Audit) -> Result<Part> {
     let parents = columns.keys().filter_map(|path| Some(path.rsplit_once('.')?.0.to_string())).counts();
     columns.retain(|path, texts| !parents.contains_key(path) || texts.levels().any(|text| !text.is_empty()));
 
-    let mut part = Part { table: Table::default(), audit: FileAudit { name, format: "JSON records".into(), rows_read: rows, ..FileAudit::default() } };
+    let mut part = Part {
+        table: Table::default(),
+        audit: FileAudit { name, format: "JSON records".into(), rows_read: rows, ..FileAudit::default() },
+    };
     for (path, mut texts) in columns {
         fill(&mut texts, rows);
         let cells = (0..rows).map(|row| texts.get(row));
@@ -81,7 +88,9 @@ fn records(file: &File, alone: bool) -> Result<Vec<Record>> {
     let mut values = Deserializer::from_str(&text).into_iter::<Value>().peekable();
     let mut records = Vec::new();
     while let Some(value) = values.next() {
-        let value = value.map_err(|error| Error::file(&file.name, format!("the JSON is not valid: {error}. Correct it or export it again.")))?;
+        let value = value.map_err(|error| {
+            Error::file(&file.name, format!("the JSON is not valid: {error}. Correct it or export it again."))
+        })?;
         let whole_file = records.is_empty() && values.peek().is_none();
         let listed = match value {
             Value::Array(items) => with_header(items),
@@ -90,7 +99,8 @@ fn records(file: &File, alone: bool) -> Result<Vec<Record>> {
         };
         for item in listed {
             if !item.is_object() {
-                let detail = format!("record {} has no named fields. Write each as {{\"name\": value, …}}.", records.len() + 1);
+                let detail =
+                    format!("record {} has no named fields. Write each as {{\"name\": value, …}}.", records.len() + 1);
                 return Err(Error::file(&file.name, detail));
             }
             let mut record = Record::default();
@@ -114,10 +124,13 @@ fn with_header(items: Vec<Value>) -> Vec<Value> {
 
 /// The records in a file that is one object. Among other files it is itself a record, unless it is a service's page.
 fn unwrapped(mut fields: Map<String, Value>, alone: bool) -> Vec<Value> {
-    let holds_records = |value: &Value| value.as_array().is_some_and(|items| !items.is_empty() && items.iter().all(Value::is_object));
+    let holds_records =
+        |value: &Value| value.as_array().is_some_and(|items| !items.is_empty() && items.iter().all(Value::is_object));
     let lists = fields.iter().filter(|(_, value)| holds_records(value)).map(|(key, _)| key).collect_vec();
     let is_small = |most: usize| fields.len() <= most;
-    let wrapper = lists.iter().find(|key| (WRAPPERS.contains(&key.as_str()) && is_small(8)) || (alone && lists.len() == 1 && is_small(5)));
+    let wrapper = lists
+        .iter()
+        .find(|key| (WRAPPERS.contains(&key.as_str()) && is_small(8)) || (alone && lists.len() == 1 && is_small(5)));
     if let Some(Value::Array(items)) = wrapper.map(|key| key.to_string()).and_then(|key| fields.remove(&key)) {
         return items;
     }
@@ -127,7 +140,8 @@ fn unwrapped(mut fields: Map<String, Value>, alone: bool) -> Vec<Value> {
     if !alone || fields.is_empty() || !fields.values().all(|value| value.is_array() || value.is_object()) {
         return vec![fields.into()];
     }
-    let numbered = |value: &Value| value.as_object().is_none_or(|cells| cells.keys().all(|key| key.parse::<u64>().is_ok()));
+    let numbered =
+        |value: &Value| value.as_object().is_none_or(|cells| cells.keys().all(|key| key.parse::<u64>().is_ok()));
     if !fields.values().all(numbered) {
         let keyed = |(key, mut record): (String, Value)| {
             record.as_object_mut().map(|fields| fields.entry("id").or_insert(key.into()));

@@ -22,12 +22,15 @@ pub fn recognises(file: &File) -> bool {
     let is_pair = |word: &str| word.starts_with("qid:") || pair(word).is_some();
     let mut lines = lines(&text).map(|(_, line)| line.split_whitespace().collect_vec());
     // A header fails the test, so a column of clock times is not mistaken for pairs.
-    lines.find(|words| words.len() > 1 || words[0].parse::<f64>().is_err()).is_some_and(|words| words.len() > 1 && !words[0].contains([',', ';', ':']) && is_pair(words[1]))
+    lines
+        .find(|words| words.len() > 1 || words[0].parse::<f64>().is_err())
+        .is_some_and(|words| words.len() > 1 && !words[0].contains([',', ';', ':']) && is_pair(words[1]))
 }
 
 pub(super) fn read(file: &File, audit: &mut Audit) -> Result<Part> {
     let text = file.text();
-    let parse = |(number, line)| parse(line).map_err(|detail| Error::file(&file.name, format!("line {number}, {detail}")));
+    let parse =
+        |(number, line)| parse(line).map_err(|detail| Error::file(&file.name, format!("line {number}, {detail}")));
     let rows: Vec<Line> = lines(&text).map(parse).try_collect()?;
     let indices = || rows.iter().flat_map(|row| &row.pairs).map(|pair| pair.0 as usize);
     let (first, last) = indices().minmax().into_option().map_or((1, 0), |(least, most)| (least.min(1), most));
@@ -44,13 +47,18 @@ pub(super) fn read(file: &File, audit: &mut Audit) -> Result<Part> {
         for (row, line) in rows.iter().enumerate() {
             line.pairs.iter().for_each(|&(index, value)| features[index as usize - first][row] = value);
         }
-        columns.extend((first..).zip(features).map(|(index, values)| Column::numbers(format!("feature_{index}"), values)));
+        columns
+            .extend((first..).zip(features).map(|(index, values)| Column::numbers(format!("feature_{index}"), values)));
     } else {
         let pairs = |row: &Line| row.pairs.iter().map(|(index, value)| format!("{index}:{value}")).join(" ");
         columns.push(Column::texts("sparse_features", rows.iter().map(pairs)));
-        audit.note(format!("{} has {width} features, mostly zeros, which stay together in the column \"sparse_features\".", file.name));
+        audit.note(format!(
+            "{} has {width} features, mostly zeros, which stay together in the column \"sparse_features\".",
+            file.name
+        ));
     }
-    let mut account = FileAudit { name: file.name.clone(), format: "LIBSVM".into(), rows_read: rows.len(), ..FileAudit::default() };
+    let mut account =
+        FileAudit { name: file.name.clone(), format: "LIBSVM".into(), rows_read: rows.len(), ..FileAudit::default() };
     columns.iter().for_each(|column| account.column(&column.name, &column.name, None));
     Ok(Part { table: Table { columns }, audit: account })
 }
@@ -68,10 +76,15 @@ fn pair(word: &str) -> Option<(u32, f64)> {
 
 fn parse(line: &str) -> Result<Line<'_>, String> {
     let mut words = line.split_whitespace().peekable();
-    let label = words.next().filter(|label| !label.contains(':')).ok_or("column 1: the label is missing. Start the line with one, such as 0.")?;
+    let label = words
+        .next()
+        .filter(|label| !label.contains(':'))
+        .ok_or("column 1: the label is missing. Start the line with one, such as 0.")?;
     let query = words.next_if(|word| word.starts_with("qid:")).map(|word| &word[4..]);
     let read = |(position, word): (usize, &str)| {
-        pair(word).ok_or_else(|| format!("column {}: {} is not an index and a number. Write it as 3:0.5.", position + 2, quoted(word)))
+        pair(word).ok_or_else(|| {
+            format!("column {}: {} is not an index and a number. Write it as 3:0.5.", position + 2, quoted(word))
+        })
     };
     let mut pairs: Vec<(u32, f64)> = words.enumerate().map(read).try_collect()?;
     pairs.sort_by_key(|pair| pair.0);

@@ -30,9 +30,14 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Tabl
     let (mut parts, mut records) = (Vec::new(), Vec::new());
     for file in files {
         let name = file.name.rsplit('/').next().unwrap_or("").to_lowercase();
-        let replaced = files.len() < 1000 && files.iter().any(|other| other.name == file.name && other.version > file.version);
+        let replaced =
+            files.len() < 1000 && files.iter().any(|other| other.name == file.name && other.version > file.version);
         if replaced || (files.len() > 1 && PAPERWORK.iter().any(|word| name.split('.').any(|part| part == *word))) {
-            audit.note(format!("{} was not read, as it is {}.", file.name, if replaced { "replaced by a later version" } else { "no table" }));
+            audit.note(format!(
+                "{} was not read, as it is {}.",
+                file.name,
+                if replaced { "replaced by a later version" } else { "no table" }
+            ));
         } else if json_records::recognises(file) {
             records.push(file);
         } else if libsvm::recognises(file) {
@@ -48,7 +53,10 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Tabl
     }
     let mut table = stack(parts, audit);
     if table.rows() == 0 {
-        return Err(Error::new(Code::InvalidFile, "The upload has no rows of data. Send a table with a header and at least one row below it."));
+        return Err(Error::new(
+            Code::InvalidFile,
+            "The upload has no rows of data. Send a table with a header and at least one row below it.",
+        ));
     }
     rename(&mut table, options, audit)?;
     Ok(table)
@@ -60,8 +68,10 @@ fn stack(parts: Vec<Part>, audit: &mut Audit) -> Table {
         return Table::default();
     };
     let main = &parts[largest];
-    let shared = |part: &Part| main.table.columns.iter().filter(|column| part.table.find(&column.name).is_some()).count();
-    let belongs = parts.iter().map(|part| std::ptr::eq(part, main) || 2 * shared(part) > main.table.columns.len()).collect_vec();
+    let shared =
+        |part: &Part| main.table.columns.iter().filter(|column| part.table.find(&column.name).is_some()).count();
+    let belongs =
+        parts.iter().map(|part| std::ptr::eq(part, main) || 2 * shared(part) > main.table.columns.len()).collect_vec();
     let main_name = main.audit.name.clone();
     let mut tables = Vec::new();
     for (mut part, belongs) in parts.into_iter().zip(belongs) {
@@ -81,17 +91,25 @@ fn rename(table: &mut Table, options: &Options, audit: &mut Audit) -> Result<()>
         let sources: Vec<&Column> = theirs.as_slice().iter().map(|name| table.column("columns", name)).try_collect()?;
         let column = match sources.as_slice() {
             [source] => Column { name: ours.clone(), values: source.values.clone() },
-            _ => Column::texts(ours, (0..table.rows()).map(|row| sources.iter().map(|source| source.text(row)).join("-"))),
+            _ => Column::texts(
+                ours,
+                (0..table.rows()).map(|row| sources.iter().map(|source| source.text(row)).join("-")),
+            ),
         };
         let sources = sources.iter().map(|source| source.name.clone()).collect_vec();
         if table.columns.iter().any(|other| other.name == *ours && !sources.contains(ours)) {
-            return Err(Error::parameter("columns", format!("the table already has a column {}. Choose another name.", quoted(ours))));
+            return Err(Error::parameter(
+                "columns",
+                format!("the table already has a column {}. Choose another name.", quoted(ours)),
+            ));
         }
         let position = table.columns.iter().position(|column| sources.contains(&column.name)).unwrap_or(0);
         table.columns.retain(|column| !sources.contains(&column.name));
         table.columns.insert(position, column);
         let accounts = audit.files.iter_mut().flat_map(|file| &mut file.columns);
-        accounts.filter(|account| sources.contains(&account.meaning)).for_each(|account| account.meaning = ours.clone());
+        accounts
+            .filter(|account| sources.contains(&account.meaning))
+            .for_each(|account| account.meaning = ours.clone());
     }
     Ok(())
 }
@@ -139,7 +157,11 @@ pub(super) fn mostly<'a>(cells: impl Iterator<Item = &'a str>, test: impl Fn(&'a
 }
 
 /// A column that mostly holds numbers. Words among them, and codes such as `007`, keep their text.
-pub(super) fn numbers<'a>(name: &str, cells: impl Iterator<Item = &'a str> + Clone, decimal: Decimal) -> (Column, Option<Words>) {
+pub(super) fn numbers<'a>(
+    name: &str,
+    cells: impl Iterator<Item = &'a str> + Clone,
+    decimal: Decimal,
+) -> (Column, Option<Words>) {
     let (mut words, mut has_codes) = (None::<Words>, false);
     let number = |(row, cell): (usize, &str)| {
         has_codes |= is_code(cell);

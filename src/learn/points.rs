@@ -20,10 +20,7 @@ pub struct Points {
 }
 
 impl Points {
-    pub fn new<P: IntoIterator<Item = f32>>(
-        dimensions: usize,
-        points: impl ExactSizeIterator<Item = P>,
-    ) -> Self {
+    pub fn new<P: IntoIterator<Item = f32>>(dimensions: usize, points: impl ExactSizeIterator<Item = P>) -> Self {
         let len = points.len();
         let mut lanes = vec![Lane([0.0; BLOCK]); len.div_ceil(BLOCK) * dimensions];
         for (index, point) in points.enumerate() {
@@ -37,10 +34,6 @@ impl Points {
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
     }
 
     pub fn dimensions(&self) -> usize {

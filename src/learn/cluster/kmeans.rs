@@ -6,9 +6,9 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
+use crate::error::Result;
 use crate::learn::gram::vectorised;
 use crate::learn::points::{BLOCK, Points};
-use crate::error::Result;
 use crate::progress::Progress;
 
 const MAX_STEPS: usize = 300;
@@ -204,9 +204,7 @@ impl KMeans {
         for _ in 1..k {
             progress.check()?;
             let running_totals = self.shorten_gaps(&mut gaps, &newest);
-            let mut candidates = (0..draws)
-                .map(|_| point(draw_row(&gaps, &running_totals, rng.r#gen())))
-                .collect_vec();
+            let mut candidates = (0..draws).map(|_| point(draw_row(&gaps, &running_totals, rng.r#gen()))).collect_vec();
             let left = self.gaps_left(&gaps, &candidates);
             let best = left.iter().position_min_by(|a, b| a.total_cmp(b)).unwrap_or(0);
             newest = candidates.swap_remove(best);

@@ -12,8 +12,8 @@ use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
-use super::rule::{Component, log_likelihood};
 use super::partition::{Partition, centred_points, sample_rows};
+use super::rule::{Component, log_likelihood};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 
@@ -46,11 +46,18 @@ impl Distance<f64> for Interruptible<'_> {
 }
 
 /// The best of `restarts` runs of linfa's k-means.
-pub fn linfa_k_means(rows: ArrayView2<f64>, k: usize, restarts: usize, seed: u64, progress: &Progress) -> Result<Partition> {
+pub fn linfa_k_means(
+    rows: ArrayView2<f64>,
+    k: usize,
+    restarts: usize,
+    seed: u64,
+    progress: &Progress,
+) -> Result<Partition> {
     // linfa's tolerance is a distance, so it must follow the data's scale.
     let tolerance = 1e-4 * rows.var_axis(Axis(0), 0.0).sum().sqrt();
     best_restart(restarts, seed, progress, |rng| {
-        let settings = KMeans::params_with(k, rng, Interruptible { progress, once_cancelled: 1.0 }).n_runs(1).tolerance(tolerance);
+        let settings =
+            KMeans::params_with(k, rng, Interruptible { progress, once_cancelled: 1.0 }).n_runs(1).tolerance(tolerance);
         let model = settings.fit(&DatasetBase::from(rows)).map_err(|error| error.to_string())?;
         let partition = Partition::new(model.predict(&rows));
         Ok((partition.squared_distances(rows).iter().sum(), partition))
@@ -63,14 +70,21 @@ pub fn mixture_rows(rows: usize, features: usize, k: usize) -> usize {
 }
 
 /// The likeliest of `restarts` Gaussian mixtures with full covariances.
-pub fn gaussian_mixture(rows: ArrayView2<f64>, k: usize, restarts: usize, seed: u64, progress: &Progress) -> Result<Vec<Component>> {
+pub fn gaussian_mixture(
+    rows: ArrayView2<f64>,
+    k: usize,
+    restarts: usize,
+    seed: u64,
+    progress: &Progress,
+) -> Result<Vec<Component>> {
     let sample = rows.select(Axis(0), &sample_rows(rows.nrows(), mixture_rows(rows.nrows(), rows.ncols(), k), seed));
     let floor = 1e-6 * sample.var_axis(Axis(0), 0.0).mean().unwrap_or(1.0);
     best_restart(restarts, seed, progress, |rng| {
         let settings = GaussianMixtureModel::params_with_rng(k, rng).reg_covariance(floor).max_n_iterations(200);
         let model = settings.fit(&DatasetBase::from(sample.view())).map_err(|error| error.to_string())?;
         let parts = itertools::izip!(model.weights(), model.means().outer_iter(), model.precisions().outer_iter());
-        let components = parts.map(|(&weight, mean, precision)| Component::new(weight, mean, precision)).collect::<Option<Vec<_>>>();
+        let components =
+            parts.map(|(&weight, mean, precision)| Component::new(weight, mean, precision)).collect::<Option<Vec<_>>>();
         let components = components.ok_or("a covariance is singular")?;
         Ok((-log_likelihood(&components, sample.view()), components))
     })
@@ -92,7 +106,11 @@ fn best_restart<T: Send>(
         loss(a).total_cmp(&loss(b))
     });
     progress.check()?;
-    let failure = |cause| Error::unsuitable(format!("No restart gave a clustering ({cause}). Ask for fewer clusters, or use the default k-means."));
+    let failure = |cause| {
+        Error::unsuitable(format!(
+            "No restart gave a clustering ({cause}). Ask for fewer clusters, or use the default k-means."
+        ))
+    };
     Ok(best.unwrap_or(Err("there were none".into())).map_err(failure)?.1)
 }
 
@@ -112,16 +130,21 @@ pub fn dbscan_radius(rows: ArrayView2<f64>, min_points: usize, seed: u64) -> f64
         points.distances(&points.point(row).collect_vec(), distances);
         let reach = *distances.select_nth_unstable_by(min_points.min(rows.nrows()) - 1, f32::total_cmp).1;
         // Where rows repeat, half the way to the nearest different row keeps the repeats together.
-        if reach > 0.0 { reach } else { distances.iter().copied().filter(|&distance| distance > 0.0).reduce(f32::min).unwrap_or(1.0) / 4.0 }
+        if reach > 0.0 {
+            reach
+        } else {
+            distances.iter().copied().filter(|&distance| distance > 0.0).reduce(f32::min).unwrap_or(1.0) / 4.0
+        }
     };
-    let mut reaches: Vec<f32> = sample_rows(rows.nrows(), 1000, seed).into_par_iter().map_init(|| vec![0.0; rows.nrows()], reach).collect();
+    let mut reaches: Vec<f32> =
+        sample_rows(rows.nrows(), 1000, seed).into_par_iter().map_init(|| vec![0.0; rows.nrows()], reach).collect();
     reaches.sort_by(f32::total_cmp);
     f64::from(reaches[reaches.len() * 9 / 10]).sqrt() * 1.0001
 }
 
-/// The two directions of greatest variance, as columns, with their shares of the total variance.
+/// Each row's place along the two directions of greatest variance, and their shares of the total variance.
 pub fn principal_plane(rows: ArrayView2<f64>) -> Option<(Array2<f64>, Array1<f64>)> {
-    let components = Pca::params(2).fit(&DatasetBase::from(rows)).ok()?.components().t().to_owned();
-    let shares = rows.dot(&components).var_axis(Axis(0), 0.0) / rows.var_axis(Axis(0), 0.0).sum();
-    (components.ncols() == 2 && shares.sum().is_finite()).then_some((components, shares))
+    let places: Array2<f64> = Pca::params(2).fit(&DatasetBase::from(rows)).ok()?.predict(&rows);
+    let shares = places.var_axis(Axis(0), 0.0) / rows.var_axis(Axis(0), 0.0).sum();
+    (places.ncols() == 2 && shares.sum().is_finite()).then_some((places, shares))
 }

@@ -76,7 +76,8 @@ impl Partition {
     /// The mean silhouette width (Rousseeuw, 1987); none with fewer than two clusters.
     pub fn silhouette(&self, rows: ArrayView2<f64>, seed: u64) -> Option<f64> {
         let clustered = self.members().collect_vec();
-        let mut sample = sample_rows(clustered.len(), SILHOUETTE_ROWS, seed).into_iter().map(|at| clustered[at]).collect_vec();
+        let mut sample =
+            sample_rows(clustered.len(), SILHOUETTE_ROWS, seed).into_iter().map(|at| clustered[at]).collect_vec();
         sample.sort_by_key(|&(_, cluster)| cluster);
         let clusters = sample.chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).collect_vec();
         if clusters.len() < 2 {

@@ -27,7 +27,8 @@ pub struct Component {
 
 impl Component {
     pub(super) fn new(weight: f64, mean: ArrayView1<f64>, precision: ArrayView2<f64>) -> Option<Self> {
-        let factor = faer::Mat::from_fn(mean.len(), mean.len(), |i, j| precision[[i, j]]).llt(faer::Side::Lower).ok()?;
+        let factor =
+            faer::Mat::from_fn(mean.len(), mean.len(), |i, j| precision[[i, j]]).llt(faer::Side::Lower).ok()?;
         let peak = weight.ln() + (0..mean.len()).map(|i| factor.L()[(i, i)].ln()).sum::<f64>();
         Some(Self { peak, mean: mean.to_vec(), precision: precision.outer_iter().map(|row| row.to_vec()).collect() })
     }
@@ -55,8 +56,12 @@ impl Rule {
         let place = |row: usize| {
             let row = rows.row(row);
             let best = match self {
-                Self::NearestCentre(centres) => centres.iter().map(|centre| squared_distance(row, centre.into())).position_min_by(f64::total_cmp),
-                Self::Likeliest(components) => components.iter().map(|component| -component.log_density(row)).position_min_by(f64::total_cmp),
+                Self::NearestCentre(centres) => {
+                    centres.iter().map(|centre| squared_distance(row, centre.into())).position_min_by(f64::total_cmp)
+                }
+                Self::Likeliest(components) => {
+                    components.iter().map(|component| -component.log_density(row)).position_min_by(f64::total_cmp)
+                }
             };
             progress.check().map(|()| best.unwrap_or(0))
         };

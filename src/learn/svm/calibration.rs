@@ -20,14 +20,17 @@ impl Calibration {
         let sigmoid = |class: usize| {
             // A machine that never met its class has no margin.
             let scored = margins.column(class).into_iter().zip(truth).filter(|(margin, _)| margin.is_finite());
-            let (margins, is_class): (Vec<f64>, Vec<bool>) = scored.map(|(&margin, &truth)| (f64::from(margin), truth == class)).unzip();
+            let (margins, is_class): (Vec<f64>, Vec<bool>) =
+                scored.map(|(&margin, &truth)| (f64::from(margin), truth == class)).unzip();
             let members = is_class.iter().filter(|&&is_class| is_class).count() as f64;
             let prior_odds = (members + 1.0) / (is_class.len() as f64 - members + 1.0);
             let settings = Platt::<f64, ()>::params().check_unwrap();
-            let fitted = platt_newton_method(Array1::from(margins).view(), Array1::from(is_class).view(), &settings).ok();
+            let fitted =
+                platt_newton_method(Array1::from(margins).view(), Array1::from(is_class).view(), &settings).ok();
             // Holding out a class's rows makes it rarer in training, so with no signal margins point the wrong way.
             // A falling sigmoid would turn that into accuracy.
-            let rising = fitted.map(|(a, b)| (-a, -b)).filter(|(slope, offset)| *slope > 0.0 && (slope + offset).is_finite());
+            let rising =
+                fitted.map(|(a, b)| (-a, -b)).filter(|(slope, offset)| *slope > 0.0 && (slope + offset).is_finite());
             rising.unwrap_or((NEARLY_FLAT, prior_odds.ln()))
         };
         Self(match margins.ncols() {
@@ -43,7 +46,8 @@ impl Calibration {
             for (score, (slope, offset)) in row.iter_mut().zip(&self.0) {
                 // The limit keeps the row's sum above zero.
                 let log_odds = (slope * f64::from(*score) + offset).max(-80.0);
-                *score = if score.is_finite() { (1.0 / (1.0 + (-log_odds).exp())) as f32 } else { f32::from(*score > 0.0) };
+                *score =
+                    if score.is_finite() { (1.0 / (1.0 + (-log_odds).exp())) as f32 } else { f32::from(*score > 0.0) };
             }
             row /= row.sum().max(f32::MIN_POSITIVE);
         }

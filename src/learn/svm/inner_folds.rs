@@ -33,7 +33,10 @@ impl InnerFolds {
             let blocks = Splits::given(study, merged, seed);
             folds.chooser_of_split = splits.outer.iter().map(|split| blocks.blocks.of_row[split.test[0]]).collect();
             for fit in Nest::new(&blocks).fits {
-                folds.add(&fit.train, fit.serves.iter().map(|&(chooser, block)| (chooser, blocks.outer[block].test.clone())));
+                folds.add(
+                    &fit.train,
+                    fit.serves.iter().map(|&(chooser, block)| (chooser, blocks.outer[block].test.clone())),
+                );
             }
         } else if nested {
             // With two folds there is no third to test on, so each training half is dealt afresh.
@@ -67,4 +70,3 @@ impl InnerFolds {
 pub(super) fn marked(mask: &[bool]) -> Vec<usize> {
     mask.iter().positions(|&is_in| is_in).collect()
 }
-

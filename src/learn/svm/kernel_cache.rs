@@ -7,11 +7,11 @@ use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
 use crate::learn::design::{Rows, SparseRows};
 use crate::learn::gram::{Aligned, padded, vectorised, zeros};
 use crate::learn::points::Points;
 use crate::learn::smo::KernelRows;
-use crate::error::Result;
 use crate::progress::Progress;
 
 /// What the caches of one job's threads may hold together, in bytes.
@@ -25,7 +25,9 @@ const MAX_STORED_ROWS: usize = 8000;
 pub enum Kernel {
     Linear,
     /// exp(-gamma |x - y|²)
-    Rbf { gamma: f64 },
+    Rbf {
+        gamma: f64,
+    },
 }
 
 /// Scaled rows, ready to be compared.
@@ -42,12 +44,14 @@ impl Space {
     /// A space whose rows will be compared once or not at all.
     pub fn plain(rows: Rows) -> Self {
         let squared_lengths = (0..rows.len).map(|row| rows.squared_length(row) as f32).collect();
-        let sparse_lengths = (0..rows.len).map(|row| rows.sparse.row(row).iter().map(|(_, value)| value * value).sum()).collect();
+        let sparse_lengths =
+            (0..rows.len).map(|row| rows.sparse.row(row).iter().map(|(_, value)| value * value).sum()).collect();
         Self { rows, squared_lengths, sparse_lengths, products: None }
     }
 
     pub fn new(rows: Rows, progress: &Progress) -> Result<Self> {
-        let products = Self::stores_products(rows.len, rows.dense_width).then(|| products(&rows, progress)).transpose()?;
+        let products =
+            Self::stores_products(rows.len, rows.dense_width).then(|| products(&rows, progress)).transpose()?;
         Ok(Self { products, ..Self::plain(rows) })
     }
 
@@ -68,7 +72,14 @@ fn products(rows: &Rows, progress: &Progress) -> Result<Vec<f32>> {
     products.par_chunks_mut(BAND * rows.len).enumerate().with_max_len(1).try_for_each(|(band, out)| {
         let (first, height) = (band * BAND, out.len() / rows.len);
         let lower = MatMut::from_row_major_slice_mut(out, height, rows.len).subcols_mut(0, first + height);
-        matmul(lower, Accum::Replace, all.subrows(first, height), all.subrows(0, first + height).transpose(), 1.0, Par::Seq);
+        matmul(
+            lower,
+            Accum::Replace,
+            all.subrows(first, height),
+            all.subrows(0, first + height).transpose(),
+            1.0,
+            Par::Seq,
+        );
         progress.check()
     })?;
     for row in 0..rows.len {
@@ -88,8 +99,14 @@ pub struct Targets<'a> {
 
 impl<'a> Targets<'a> {
     pub fn new(space: &'a Space, rows: Vec<usize>) -> Self {
-        let dense = || Points::new(space.rows.dense_width, rows.iter().map(|&row| space.rows.dense_row(row).iter().copied()));
-        Self { space, points: space.products.is_none().then(dense), postings: space.rows.sparse.select(&rows).transposed(), rows }
+        let dense =
+            || Points::new(space.rows.dense_width, rows.iter().map(|&row| space.rows.dense_row(row).iter().copied()));
+        Self {
+            space,
+            points: space.products.is_none().then(dense),
+            postings: space.rows.sparse.select(&rows).transposed(),
+            rows,
+        }
     }
 
     /// The kernel between each target and the row `source` of `from`, which may be another space.
@@ -104,7 +121,11 @@ impl<'a> Targets<'a> {
             }
             Kernel::Rbf { gamma } => vectorised(
                 #[inline(always)]
-                || for value in out { *value = exp_of_negative(gamma as f32 * *value); },
+                || {
+                    for value in out {
+                        *value = exp_of_negative(gamma as f32 * *value);
+                    }
+                },
             ),
         }
     }
@@ -125,7 +146,10 @@ impl<'a> Targets<'a> {
                 *out += from.sparse_lengths[source] + self.space.sparse_lengths[target];
             }
             for &(column, value) in from.rows.sparse.row(source) {
-                self.postings.row(column as usize).iter().for_each(|&(target, other)| out[target as usize] -= 2.0 * value * other);
+                self.postings
+                    .row(column as usize)
+                    .iter()
+                    .for_each(|&(target, other)| out[target as usize] -= 2.0 * value * other);
             }
         }
     }
@@ -182,7 +206,17 @@ impl<'a> RowCache<'a> {
             *own = if kernel == Kernel::Linear { targets.space.squared_lengths[row] } else { 1.0 };
         }
         let capacity = (bytes / (4 * diagonal.len()).max(1)).max(2);
-        Self { targets, kernel, slot_of: vec![ABSENT; diagonal.len()], diagonal, slots: Vec::new(), capacity, hand: 0, last: 0, progress }
+        Self {
+            targets,
+            kernel,
+            slot_of: vec![ABSENT; diagonal.len()],
+            diagonal,
+            slots: Vec::new(),
+            capacity,
+            hand: 0,
+            last: 0,
+            progress,
+        }
     }
 
     pub fn compute(&self, target: usize, out: &mut [f32]) {

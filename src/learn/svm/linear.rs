@@ -7,8 +7,8 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::learn::design::Rows;
 use crate::error::Result;
+use crate::learn::design::Rows;
 use crate::progress::Progress;
 
 /// The solver stops once its objective is within this share of the best possible.
@@ -47,7 +47,12 @@ impl Member {
 impl<'a> LinearSolver<'a> {
     /// `members` are the problem's rows, each with whether it is of the positive class.
     pub fn new(rows: &'a Rows, members: impl Iterator<Item = (usize, bool)>) -> Self {
-        let member = |(row, positive)| Member { row: row as u32, positive, squared_length: rows.squared_length(row) as f32, alpha: 0.0 };
+        let member = |(row, positive)| Member {
+            row: row as u32,
+            positive,
+            squared_length: rows.squared_length(row) as f32,
+            alpha: 0.0,
+        };
         let members: Vec<Member> = members.map(member).collect();
         let typical = members.iter().map(|member| f64::from(member.squared_length)).sum::<f64>() / members.len() as f64;
         let stiffness = if typical > 0.0 { typical / 10.0 } else { 1.0 };
@@ -98,7 +103,8 @@ impl<'a> LinearSolver<'a> {
                 }
             } else {
                 worst = worst.max(gradient.abs());
-                let alpha = (member.alpha - gradient / (f64::from(member.squared_length) + self.stiffness)).clamp(0.0, cost);
+                let alpha =
+                    (member.alpha - gradient / (f64::from(member.squared_length) + self.stiffness)).clamp(0.0, cost);
                 let change = member.sign() * (alpha - std::mem::replace(&mut member.alpha, alpha));
                 self.rows.add_to(row, change, &mut self.weights);
                 self.intercept += self.stiffness * change;

@@ -8,15 +8,15 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::kernel_cache::{Kernel, RowCache, Space, Targets};
+use super::linear::LinearSolver;
+use crate::error::Result;
 use crate::learn::Class;
 use crate::learn::design::Rows;
 use crate::learn::gram::{Gram, add_scaled, padded, vectorised, zeros};
-use super::kernel_cache::{Kernel, RowCache, Space, Targets};
-use super::linear::LinearSolver;
 use crate::learn::one_vs_one::{ClassWeight, Solver};
 use crate::learn::reference::Factored;
 use crate::learn::smo::{Fit, Smo};
-use crate::error::Result;
 use crate::progress::Progress;
 
 /// SMO's time grows with the square of the rows, so past this many a linear machine is fitted by coordinate descent.
@@ -90,13 +90,25 @@ impl<'a> Trainer<'a> {
         let counts = members.iter().map(Vec::len).collect_vec();
         let present = counts.iter().positions(|&count| count > 0).map(|class| class as Class).collect_vec();
         let (Self { scheme, kernel, train, progress, .. }, all) = (&*self, self.train.rows.len());
-        let problem = |sides, rows, weights| Problem { sides, rows, labels, weights, kernel: *kernel, solver: scheme.solver, progress };
+        let problem = |sides, rows, weights| Problem {
+            sides,
+            rows,
+            labels,
+            weights,
+            kernel: *kernel,
+            solver: scheme.solver,
+            progress,
+        };
 
         let problems = if scheme.multiclass == Multiclass::OneVsOne || scheme.classes == 2 {
             let weights = scheme.class_weight.costs(1.0, &counts);
             let pair = |[positive, negative]: [Class; 2]| {
                 let pair = [negative, positive].map(usize::from);
-                let rows = if present.len() == 2 { Cow::from(&train.rows) } else { [&members[pair[1]][..], &members[pair[0]]].concat().into() };
+                let rows = if present.len() == 2 {
+                    Cow::from(&train.rows)
+                } else {
+                    [&members[pair[1]][..], &members[pair[0]]].concat().into()
+                };
                 problem(Sides { positive, negative: Some(negative) }, rows, pair.map(|class| weights[class]))
             };
             present.iter().copied().array_combinations().map(pair).collect_vec()
@@ -109,18 +121,31 @@ impl<'a> Trainer<'a> {
             present.iter().map(against_rest).collect_vec()
         };
         if let [only] = present[..] {
-            let constant = Machine { sides: Sides { positive: only, negative: None }, support: vec![], weights: vec![], bias: 1.0, converged: true };
+            let constant = Machine {
+                sides: Sides { positive: only, negative: None },
+                support: vec![],
+                weights: vec![],
+                bias: 1.0,
+                converged: true,
+            };
             return Ok(vec![vec![constant]; cs.len()]);
         }
 
         let space = train.space;
-        let paths: Vec<Vec<Machine>> = if problems.iter().all(|problem| problem.rows.len() == all && !problem.suits_descent(space)) {
+        let paths: Vec<Vec<Machine>> = if problems
+            .iter()
+            .all(|problem| problem.rows.len() == all && !problem.suits_descent(space))
+        {
             let mut smo = Smo::default();
             problems.iter().map(|problem| problem.by_kernel(&mut smo, &mut self.cache, cs)).try_collect()?
         } else {
             let solve = |smo: &mut Smo, problem: &Problem| match problem.suits_descent(space) {
                 true => problem.by_descent(&space.rows, cs),
-                false => problem.by_kernel(smo, &mut RowCache::new(&Targets::new(space, problem.rows.to_vec()), problem.kernel, problem.progress), cs),
+                false => problem.by_kernel(
+                    smo,
+                    &mut RowCache::new(&Targets::new(space, problem.rows.to_vec()), problem.kernel, problem.progress),
+                    cs,
+                ),
             };
             problems.par_iter().map_init(Smo::default, solve).collect::<Result<_>>()?
         };
@@ -154,7 +179,13 @@ impl Problem<'_> {
         let mut solver = LinearSolver::new(rows, self.rows.iter().map(|&row| (row, self.is_positive(row))));
         let fit = |c: &f64| {
             let converged = solver.fit(self.weights.map(|weight| c * f64::from(weight)), self.progress)?;
-            Ok(Machine { sides: self.sides, support: vec![], weights: solver.weights.clone(), bias: solver.intercept as f32, converged })
+            Ok(Machine {
+                sides: self.sides,
+                support: vec![],
+                weights: solver.weights.clone(),
+                bias: solver.intercept as f32,
+                converged,
+            })
         };
         cs.iter().map(fit).collect()
     }
@@ -182,9 +213,16 @@ impl Problem<'_> {
             };
             self.progress.check()?;
             let coefficients = || self.rows.iter().copied().zip(fit.coefficients.iter().copied());
-            is_bound = !fit.converged || coefficients().zip(costs.iter()).any(|((_, coefficient), cost)| coefficient / cost > 0.999);
+            is_bound = !fit.converged
+                || coefficients().zip(costs.iter()).any(|((_, coefficient), cost)| coefficient / cost > 0.999);
             let support = coefficients().filter(|(_, coefficient)| *coefficient != 0.0).collect();
-            path.push(Machine { sides: self.sides, support, weights: vec![], bias: fit.bias, converged: fit.converged });
+            path.push(Machine {
+                sides: self.sides,
+                support,
+                weights: vec![],
+                bias: fit.bias,
+                converged: fit.converged,
+            });
         }
         Ok(path)
     }
@@ -192,7 +230,9 @@ impl Problem<'_> {
 
 fn whole_kernel(cache: &RowCache, size: usize) -> Gram {
     let mut gram = Gram::new(size);
-    gram.write(|values, stride| values.chunks_exact_mut(stride).enumerate().for_each(|(row, out)| cache.compute(row, out)));
+    gram.write(|values, stride| {
+        values.chunks_exact_mut(stride).enumerate().for_each(|(row, out)| cache.compute(row, out))
+    });
     gram
 }
 
@@ -206,10 +246,18 @@ impl<'a> Examinees<'a> {
 
     /// For each set of machines, a score per row and class: a margin, or with one-vs-one a number of votes.
     /// The machines' support vectors are rows of `from`.
-    pub fn scores(&self, scheme: Scheme, kernel: Kernel, from: &Space, sets: &[Vec<Machine>], progress: &Progress) -> Result<Vec<Array2<f32>>> {
+    pub fn scores(
+        &self,
+        scheme: Scheme,
+        kernel: Kernel,
+        from: &Space,
+        sets: &[Vec<Machine>],
+        progress: &Progress,
+    ) -> Result<Vec<Array2<f32>>> {
         let machines = sets.iter().flatten().collect_vec();
         // A support vector's kernel row is computed once, for all the machines that use it.
-        let mut uses = vec![Vec::new(); if machines.iter().all(|machine| machine.support.is_empty()) { 0 } else { from.rows.len }];
+        let mut uses =
+            vec![Vec::new(); if machines.iter().all(|machine| machine.support.is_empty()) { 0 } else { from.rows.len }];
         for (index, machine) in machines.iter().enumerate() {
             machine.support.iter().for_each(|&(row, coefficient)| uses[row].push((index, coefficient)));
         }
@@ -235,8 +283,18 @@ impl<'a> Examinees<'a> {
             for (set, scores) in sets.iter().zip(&mut scores) {
                 for (machine, sums) in set.iter().zip(&mut sums) {
                     for (at, (&row, sum)) in targets.rows.iter().zip(sums).enumerate() {
-                        let linear = if machine.weights.is_empty() { 0.0 } else { targets.space.rows.dot(row, &machine.weights) as f32 };
-                        tally(scores, chunk * SCORED_TOGETHER + at, scheme.multiclass, machine.sides, sum + linear + machine.bias);
+                        let linear = if machine.weights.is_empty() {
+                            0.0
+                        } else {
+                            targets.space.rows.dot(row, &machine.weights) as f32
+                        };
+                        tally(
+                            scores,
+                            chunk * SCORED_TOGETHER + at,
+                            scheme.multiclass,
+                            machine.sides,
+                            sum + linear + machine.bias,
+                        );
                     }
                 }
             }
@@ -249,7 +307,9 @@ impl<'a> Examinees<'a> {
 fn tally(scores: &mut Array2<f32>, row: usize, multiclass: Multiclass, sides: Sides, decision: f32) {
     let (positive, negative) = (usize::from(sides.positive), sides.negative.map(usize::from));
     match (multiclass, negative) {
-        (Multiclass::OneVsOne, Some(negative)) => scores[[row, if decision > 0.0 { positive } else { negative }]] += 1.0,
+        (Multiclass::OneVsOne, Some(negative)) => {
+            scores[[row, if decision > 0.0 { positive } else { negative }]] += 1.0
+        }
         (_, Some(negative)) => (scores[[row, positive]], scores[[row, negative]]) = (decision, -decision),
         (_, None) => scores[[row, positive]] = decision,
     }
@@ -257,6 +317,8 @@ fn tally(scores: &mut Array2<f32>, row: usize, multiclass: Multiclass, sides: Si
 
 /// The class with the highest score in each row. Ties go to the first.
 pub fn winners(scores: ArrayView2<f32>) -> Vec<Class> {
-    let winner = |row: ndarray::ArrayView1<f32>| (1..row.len()).fold(0, |best, class| if row[class] > row[best] { class } else { best }) as Class;
+    let winner = |row: ndarray::ArrayView1<f32>| {
+        (1..row.len()).fold(0, |best, class| if row[class] > row[best] { class } else { best }) as Class
+    };
     scores.outer_iter().map(winner).collect()
 }

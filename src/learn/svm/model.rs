@@ -5,11 +5,11 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::calibration::Calibration;
-use crate::learn::design::{Design, Rows, Scaling};
 use super::kernel_cache::{Kernel, Space};
 use super::machines::{Examinees, Machine, Multiclass, Scheme};
 use super::settings::ScoreKind;
 use crate::error::Result;
+use crate::learn::design::{Design, Rows, Scaling};
 use crate::progress::Progress;
 
 /// It is stored as JSON, so its fields keep their names and meanings.
@@ -27,8 +27,21 @@ pub struct SvmModel {
 
 impl SvmModel {
     /// Keeps only those of `rows` that the machines rest on.
-    pub fn new(scheme: Scheme, kernel: Kernel, scaling: Scaling, rows: &Rows, mut machines: Vec<Machine>, calibration: Option<Calibration>) -> Self {
-        let mut used = machines.iter().flat_map(|machine| &machine.support).map(|(row, _)| *row).sorted_unstable().dedup().collect_vec();
+    pub fn new(
+        scheme: Scheme,
+        kernel: Kernel,
+        scaling: Scaling,
+        rows: &Rows,
+        mut machines: Vec<Machine>,
+        calibration: Option<Calibration>,
+    ) -> Self {
+        let mut used = machines
+            .iter()
+            .flat_map(|machine| &machine.support)
+            .map(|(row, _)| *row)
+            .sorted_unstable()
+            .dedup()
+            .collect_vec();
         let support_vectors = machines.iter().all(|machine| machine.weights.is_empty()).then_some(used.len());
         if kernel == Kernel::Linear {
             machines.iter_mut().for_each(|machine| machine.collapse(rows));
@@ -48,7 +61,9 @@ impl SvmModel {
     pub fn scores(&self, design: &Design, progress: &Progress) -> Result<Array2<f32>> {
         let (support, space) = (Space::plain(self.support.clone()), Space::plain(design.scaled(&self.scaling)));
         let examinees = Examinees::new(&space, &(0..design.len()).collect_vec());
-        let mut scores = examinees.scores(self.scheme, self.kernel, &support, std::slice::from_ref(&self.machines), progress)?.remove(0);
+        let mut scores = examinees
+            .scores(self.scheme, self.kernel, &support, std::slice::from_ref(&self.machines), progress)?
+            .remove(0);
         self.calibration.iter().for_each(|calibration| calibration.apply(scores.view_mut()));
         Ok(scores)
     }
@@ -58,8 +73,14 @@ impl SvmModel {
         let support = Space::plain(self.support.clone());
         let alone = Scheme { multiclass: Multiclass::OneVsRest, ..self.scheme };
         let rows = machine.support.iter().map(|(row, _)| *row).collect_vec();
-        let margins = Examinees::new(&support, &rows).scores(alone, self.kernel, &support, &[vec![machine.clone()]], progress)?.remove(0);
+        let margins = Examinees::new(&support, &rows)
+            .scores(alone, self.kernel, &support, &[vec![machine.clone()]], progress)?
+            .remove(0);
         let terms = machine.support.iter().zip(margins.column(machine.sides.positive.into()));
-        Ok(terms.map(|((_, coefficient), margin)| f64::from(coefficient * (margin - machine.bias) / 2.0 - coefficient.abs())).sum())
+        Ok(terms
+            .map(|((_, coefficient), margin)| {
+                f64::from(coefficient * (margin - machine.bias) / 2.0 - coefficient.abs())
+            })
+            .sum())
     }
 }

@@ -85,7 +85,14 @@ fn space(design: &Design, train: &[usize], standardise: bool, progress: &Progres
 }
 
 impl<'a> Search<'a> {
-    pub fn new(design: &'a Design, study: &'a Study, splits: &'a Splits, settings: &'a Settings, seed: u64, progress: &'a Progress) -> Result<Self> {
+    pub fn new(
+        design: &'a Design,
+        study: &'a Study,
+        splits: &'a Splits,
+        settings: &'a Settings,
+        seed: u64,
+        progress: &'a Progress,
+    ) -> Result<Self> {
         let enough = study.labels.iter().counts().values().all(|&rows| rows >= MIN_ROWS_PER_CLASS);
         let calibrate = settings.calibrate && settings.scheme.multiclass == Multiclass::OneVsRest && enough;
         let inner = InnerFolds::new(study, splits, calibrate || settings.is_searched(), seed);
@@ -118,20 +125,39 @@ impl<'a> Search<'a> {
         let entries = std::iter::once(0..paths.len()).chain(kinds).map(|paths| (trials, paths)).collect_vec();
         let (model, by_kernel) = rayon::join(|| self.model(trials), || self.answers(&entries));
         let ((chosen, model), mut by_kernel) = (model?, by_kernel?);
-        let merits = self.settings.candidates().map(|candidate| (self.settings.choice(candidate), self.merit(trials, None, candidate)));
+        let merits = self
+            .settings
+            .candidates()
+            .map(|candidate| (self.settings.choice(candidate), self.merit(trials, None, candidate)));
         let merits = merits.filter(|(_, merit)| merit.is_finite()).collect();
-        Ok(Validation { answers: by_kernel.remove(0), by_kernel, merits, chosen, model, unconverged: self.unconverged.load(Relaxed) })
+        Ok(Validation {
+            answers: by_kernel.remove(0),
+            by_kernel,
+            merits,
+            chosen,
+            model,
+            unconverged: self.unconverged.load(Relaxed),
+        })
     }
 
     /// Repeats the whole procedure under each labelling, and keeps what `summary` makes of its labels and answers.
-    pub fn repeat<T>(&self, labellings: &[Vec<Class>], stage: &'static str, share: Range<f64>, summary: impl Fn(&[Class], Answers) -> T) -> Result<Vec<T>> {
+    pub fn repeat<T>(
+        &self,
+        labellings: &[Vec<Class>],
+        stage: &'static str,
+        share: Range<f64>,
+        summary: impl Fn(&[Class], Answers) -> T,
+    ) -> Result<Vec<T>> {
         self.progress.stage(stage, share, labellings.len() * self.steps(1));
         let inner_rows: usize = self.inner.fits.iter().map(|fit| fit.test.len()).sum();
-        let bytes = 4 * self.settings.scheme.classes * (inner_rows * self.settings.candidates().count() + 2 * self.design.len());
+        let bytes = 4
+            * self.settings.scheme.classes
+            * (inner_rows * self.settings.candidates().count() + 2 * self.design.len());
         let mut summaries = Vec::with_capacity(labellings.len());
         for batch in labellings.chunks((BATCH_BYTES / bytes).max(1)) {
             let trials = self.trials(batch)?;
-            let answers = self.answers(&trials.iter().map(|trials| (trials, 0..self.settings.paths.len())).collect_vec())?;
+            let answers =
+                self.answers(&trials.iter().map(|trials| (trials, 0..self.settings.paths.len())).collect_vec())?;
             summaries.extend(batch.iter().zip(answers).map(|(labels, answers)| summary(labels, answers)));
         }
         Ok(summaries)
@@ -141,7 +167,12 @@ impl<'a> Search<'a> {
         self.inner.fits.len() * self.settings.paths.len() + self.splits.outer.len() * entries
     }
 
-    fn in_split<T>(&self, train: &[usize], test: &[usize], work: impl FnOnce(&Targets, &Examinees) -> Result<T>) -> Result<T> {
+    fn in_split<T>(
+        &self,
+        train: &[usize],
+        test: &[usize],
+        work: impl FnOnce(&Targets, &Examinees) -> Result<T>,
+    ) -> Result<T> {
         let learnt = self.settings.standardise && self.design.dense.ncols() > 0;
         let own = learnt.then(|| space(self.design, train, true, self.progress)).transpose()?;
         let space = &own.as_ref().unwrap_or(&self.whole).1;
@@ -165,7 +196,8 @@ impl<'a> Search<'a> {
             })
         };
         let mut by_fit = self.inner.fits.par_iter().with_max_len(1).map(of_fit).collect::<Result<Vec<_>>>()?;
-        let mut next = || by_fit.iter_mut().map(|paths| paths.iter_mut().filter_map(Iterator::next).collect()).collect();
+        let mut next =
+            || by_fit.iter_mut().map(|paths| paths.iter_mut().filter_map(Iterator::next).collect()).collect();
         Ok(labellings.iter().map(|labels| Trials { labels, scores: next() }).collect())
     }
 
@@ -178,7 +210,12 @@ impl<'a> Search<'a> {
     ) -> impl Iterator<Item = (&'t [usize], ndarray::ArrayView2<'t, f32>)> {
         self.inner.fits.iter().zip(&trials.scores).flat_map(move |(fit, scores)| {
             let allowed = fit.serves.iter().filter(move |(served, _)| chooser.is_none_or(|chooser| chooser == *served));
-            allowed.map(move |(_, stretch)| (&fit.test[stretch.clone()], scores[candidate.path][candidate.c].slice_axis(Axis(0), stretch.clone().into())))
+            allowed.map(move |(_, stretch)| {
+                (
+                    &fit.test[stretch.clone()],
+                    scores[candidate.path][candidate.c].slice_axis(Axis(0), stretch.clone().into()),
+                )
+            })
         })
     }
 
@@ -189,13 +226,25 @@ impl<'a> Search<'a> {
             truth.extend(rows.iter().map(|&row| trials.labels[row]));
             guesses.extend(winners(scores));
         }
-        if self.settings.scheme.class_weight == ClassWeight::Balanced { balanced_accuracy(&truth, &guesses) } else { accuracy(&truth, &guesses) }
+        if self.settings.scheme.class_weight == ClassWeight::Balanced {
+            balanced_accuracy(&truth, &guesses)
+        } else {
+            accuracy(&truth, &guesses)
+        }
     }
 
     /// The best candidate on `paths`, with its calibration. Ties go to the first, and with no evidence the middle one is taken.
-    fn choose(&self, trials: &Trials, chooser: Option<usize>, paths: &Range<usize>) -> (Candidate, Option<Calibration>) {
+    fn choose(
+        &self,
+        trials: &Trials,
+        chooser: Option<usize>,
+        paths: &Range<usize>,
+    ) -> (Candidate, Option<Calibration>) {
         let candidates = self.settings.candidates().filter(|candidate| paths.contains(&candidate.path)).collect_vec();
-        let merits = candidates.iter().map(|&candidate| (candidate, self.merit(trials, chooser, candidate))).filter(|(_, merit)| merit.is_finite());
+        let merits = candidates
+            .iter()
+            .map(|&candidate| (candidate, self.merit(trials, chooser, candidate)))
+            .filter(|(_, merit)| merit.is_finite());
         let best = merits.reduce(|best, next| if next.1 > best.1 + 1e-12 { next } else { best });
         let candidate = best.map_or(candidates[candidates.len() / 2], |best| best.0);
         let calibration = self.calibrates.then(|| {
@@ -212,7 +261,8 @@ impl<'a> Search<'a> {
         let (splits, chooser_of_split) = (self.splits, &self.inner.chooser_of_split);
         let Settings { scheme, paths, .. } = self.settings;
         let choosers = chooser_of_split.iter().max().map_or(0, |last| last + 1);
-        let choose = |chooser| entries.iter().map(|(trials, paths)| self.choose(trials, Some(chooser), paths)).collect_vec();
+        let choose =
+            |chooser| entries.iter().map(|(trials, paths)| self.choose(trials, Some(chooser), paths)).collect_vec();
         let choices: Vec<_> = (0..choosers).into_par_iter().map(choose).collect();
 
         let of_split = |split: usize| {
@@ -222,15 +272,20 @@ impl<'a> Search<'a> {
                 for (position, path) in paths.iter().enumerate() {
                     let mut trainer = Trainer::new(*scheme, path.kernel, train, self.progress);
                     let mut last = None;
-                    for (entry, (candidate, calibration)) in choices.iter().enumerate().filter(|(_, choice)| choice.0.path == position) {
+                    for (entry, (candidate, calibration)) in
+                        choices.iter().enumerate().filter(|(_, choice)| choice.0.path == position)
+                    {
                         self.progress.step()?;
                         // The best of all kernels is also the best of its own.
-                        if let Some(same) = last.filter(|&last: &usize| std::ptr::eq(entries[last].0, entries[entry].0) && choices[last].0 == *candidate) {
+                        if let Some(same) = last.filter(|&last: &usize| {
+                            std::ptr::eq(entries[last].0, entries[entry].0) && choices[last].0 == *candidate
+                        }) {
                             scores[entry] = scores[same].clone();
                             continue;
                         }
                         let machines = self.fit(&mut trainer, entries[entry].0.labels, *candidate)?;
-                        scores[entry] = test.scores(*scheme, path.kernel, train.space, &[machines], self.progress)?.remove(0);
+                        scores[entry] =
+                            test.scores(*scheme, path.kernel, train.space, &[machines], self.progress)?.remove(0);
                         calibration.iter().for_each(|calibration| calibration.apply(scores[entry].view_mut()));
                         last = Some(entry);
                     }
@@ -238,19 +293,31 @@ impl<'a> Search<'a> {
                 Ok(scores)
             })
         };
-        let by_split = (0..splits.outer.len()).into_par_iter().with_max_len(1).map(of_split).collect::<Result<Vec<_>>>()?;
+        let by_split =
+            (0..splits.outer.len()).into_par_iter().with_max_len(1).map(of_split).collect::<Result<Vec<_>>>()?;
         let pooled = |entry: usize| {
             let mut scores = Array2::zeros((self.design.len(), scheme.classes));
             for (split, of_split) in splits.outer.iter().zip(&by_split) {
-                split.test.iter().zip(of_split[entry].outer_iter()).for_each(|(&row, own)| scores.row_mut(row).assign(&own));
+                split
+                    .test
+                    .iter()
+                    .zip(of_split[entry].outer_iter())
+                    .for_each(|(&row, own)| scores.row_mut(row).assign(&own));
             }
-            Answers { scores, choices: chooser_of_split.iter().map(|&chooser| self.settings.choice(choices[chooser][entry].0)).collect() }
+            Answers {
+                scores,
+                choices: chooser_of_split
+                    .iter()
+                    .map(|&chooser| self.settings.choice(choices[chooser][entry].0))
+                    .collect(),
+            }
         };
         Ok((0..entries.len()).map(pooled).collect())
     }
 
     fn fit(&self, trainer: &mut Trainer, labels: &[Class], candidate: Candidate) -> Result<Vec<Machine>> {
-        let machines = trainer.fit(labels, &self.settings.paths[candidate.path].cs[candidate.c..=candidate.c])?.remove(0);
+        let machines =
+            trainer.fit(labels, &self.settings.paths[candidate.path].cs[candidate.c..=candidate.c])?.remove(0);
         self.unconverged.fetch_add(machines.iter().filter(|machine| !machine.converged).count(), Relaxed);
         Ok(machines)
     }
@@ -262,6 +329,9 @@ impl<'a> Search<'a> {
         let (kernel, all) = (paths[candidate.path].kernel, Targets::new(space, (0..self.design.len()).collect()));
         let machines = self.fit(&mut Trainer::new(*scheme, kernel, &all, self.progress), trials.labels, candidate)?;
         self.progress.step()?;
-        Ok((self.settings.choice(candidate), SvmModel::new(*scheme, kernel, scaling.clone(), &space.rows, machines, calibration)))
+        Ok((
+            self.settings.choice(candidate),
+            SvmModel::new(*scheme, kernel, scaling.clone(), &space.rows, machines, calibration),
+        ))
     }
 }

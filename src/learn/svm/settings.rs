@@ -43,7 +43,13 @@ impl Path {
 
     /// A path for each gamma, the smoothest first.
     pub fn rbf(cs: &[f64], gammas: &[f64]) -> Vec<Self> {
-        gammas.iter().copied().sorted_by(f64::total_cmp).dedup().map(|gamma| Self::new(Kernel::Rbf { gamma }, cs)).collect()
+        gammas
+            .iter()
+            .copied()
+            .sorted_by(f64::total_cmp)
+            .dedup()
+            .map(|gamma| Self::new(Kernel::Rbf { gamma }, cs))
+            .collect()
     }
 }
 
