@@ -7,6 +7,7 @@ pub mod api;
 pub mod cli;
 pub mod dataset;
 pub mod error;
+pub mod features;
 pub mod figure;
 pub mod gaze;
 pub mod import;

@@ -1,6 +1,8 @@
 //! The analyses. Each is a pure function from a dataset and typed parameters to an [`Output`].
 
 pub mod classifier;
+mod classify;
+mod cluster;
 mod entry;
 mod output;
 mod sequence_svm;
@@ -21,7 +23,9 @@ use crate::import::File;
 use crate::json::Object;
 use crate::progress::Progress;
 
-pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| vec![Entry::of::<sequence_svm::SequenceSvm>()]);
+pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    vec![Entry::of::<sequence_svm::SequenceSvm>(), Entry::of::<cluster::Cluster>(), Entry::of::<classify::Classify>()]
+});
 
 pub fn find(name: &str) -> Result<&'static Entry> {
     ALL.iter().find(|entry| entry.name == name).ok_or_else(|| {

@@ -271,7 +271,9 @@ impl Step {
             (None, None, None, Some(name), None) => Self::terms(column(name)?, Reading::Words),
             (None, None, None, None, Some(name)) => Self::terms(column(name)?, Reading::Name),
             _ => {
-                return invalid("a recipe needs exactly one of `column`, `ratio`, `keywords`, `text` and `categories`.");
+                return invalid(
+                    "a recipe needs exactly one of `column`, `ratio`, `keywords`, `text` and `categories`.",
+                );
             }
         };
         if matches!(step.kind, Kind::Terms { .. }) && (min.or(max).is_some() || log) {
