@@ -50,7 +50,7 @@ pub fn scanpath(view: &View) -> Figure {
     let panel = view.backdrop(0.7).with_all(lines).with_all(discs).with_all(view.outlines()).with(Layer::text(tags));
     let timed = has_durations(std::slice::from_ref(view.path(drawn[0])));
     let note = [
-        &sample_note(drawn.len(), view.shown.len()),
+        &*sample_note(drawn.len(), view.shown.len()),
         if timed { " A disc's area shows the fixation's duration." } else { "" },
         if numbered { " Numbers give the order." } else { "" },
         view.caveat(),

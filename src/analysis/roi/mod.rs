@@ -95,7 +95,7 @@ impl Roi {
 impl Analysis for Roi {
     const NAME: &'static str = "roi";
     const SUMMARY: &'static str = "Where did people look, for how long, and in what order?";
-    const KINDS: &'static [Kind] = &[Kind::Fixations];
+    const KINDS: &'static [Kind] = &[Kind::Fixations, Kind::Samples];
     const MAIN: &'static [&'static str] = &["encoding", "alphabet", "stimulus", "participant"];
     type Outcome = RoiResult;
 

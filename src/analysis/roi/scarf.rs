@@ -67,7 +67,7 @@ pub fn figure(view: &View) -> Figure {
     });
     let saccades = " A saccade's letter colours the fixation that it starts from.";
     let note = [
-        &sample_note(rows.len(), view.shown.len()),
+        &*sample_note(rows.len(), view.shown.len()),
         if study.coder.encoding.of_saccades() { saccades } else { view.caveat() },
     ];
     Figure::grid(view.title("Letters over time"), [panel].into_iter().chain(key)).columns(2).note(note.concat())

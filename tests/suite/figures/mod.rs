@@ -1,1 +1,8 @@
-//! Tests: figures.
+//! Figures, and the `roi` analysis.
+
+mod areas;
+mod drawing;
+mod page;
+mod roi;
+mod roi_figures;
+mod specimens;
