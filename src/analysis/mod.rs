@@ -5,6 +5,7 @@ mod classify;
 mod cluster;
 mod entry;
 mod output;
+mod roi;
 mod sequence_svm;
 
 use std::sync::LazyLock;
@@ -24,7 +25,12 @@ use crate::json::Object;
 use crate::progress::Progress;
 
 pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    vec![Entry::of::<sequence_svm::SequenceSvm>(), Entry::of::<cluster::Cluster>(), Entry::of::<classify::Classify>()]
+    vec![
+        Entry::of::<sequence_svm::SequenceSvm>(),
+        Entry::of::<roi::Roi>(),
+        Entry::of::<cluster::Cluster>(),
+        Entry::of::<classify::Classify>(),
+    ]
 });
 
 pub fn find(name: &str) -> Result<&'static Entry> {
