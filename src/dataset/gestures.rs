@@ -65,6 +65,13 @@ impl Ink {
         Ok(Self { points, breaks })
     }
 
+    /// The gesture with only the points whose flags are set.
+    pub fn part(&self, kept: &[bool]) -> Result<Self, Flaw> {
+        let mut kept = kept.iter();
+        let part = |stroke: &[Point]| stroke.iter().copied().filter(|_| kept.next() == Some(&true)).collect_vec();
+        Self::new(self.strokes().map(part))
+    }
+
     /// The strokes' points, end to end.
     pub fn points(&self) -> &[Point] {
         &self.points

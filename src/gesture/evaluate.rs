@@ -22,7 +22,7 @@ use crate::progress::Progress;
 pub const RANDOM_DRAWS: usize = 10;
 
 /// Splits that are worked on together. More would only take more memory.
-const SPLITS_AT_ONCE: usize = 5;
+pub const SPLITS_AT_ONCE: usize = 5;
 
 /// Labelled gestures, with classes and writers numbered from zero.
 pub struct Corpus<'a> {
@@ -73,17 +73,25 @@ pub struct Tally {
     pub arm: Arm,
     /// For each gesture, the share of its tests that went wrong.
     pub wrong: Vec<f64>,
-    /// The mean number of templates.
+    /// The mean number of templates, and of their bytes.
     pub templates: f64,
+    pub bytes: f64,
 }
 
-pub struct Outcome {
+impl Tally {
+    pub fn error(&self) -> f64 {
+        self.wrong.iter().sum::<f64>() / self.wrong.len() as f64
+    }
+}
+
+/// How one recognizer did.
+pub struct Tested {
+    /// With the limit on rotation for a training set of everyone.
+    pub recognizer: Recognizer,
     /// The full set, then each method at each k. Random selection is always among them.
     pub tallies: Vec<Tally>,
     /// The limit on rotation in each split.
     pub rotations: Vec<Rotation>,
-    /// The limit for a training set of everyone.
-    pub rotation: Rotation,
 }
 
 /// The purposes of random streams.
@@ -136,11 +144,11 @@ impl Study {
     }
 
     /// Tests one recognizer, reporting progress over `share` of the job.
-    pub fn evaluate(&self, corpus: &Corpus, kind: Kind, share: Range<f64>, progress: &Progress) -> Result<Outcome> {
+    pub fn evaluate(&self, corpus: &Corpus, kind: Kind, share: Range<f64>, progress: &Progress) -> Result<Tested> {
         progress.stage("choosing the limit on rotation", share.start..share.start, 1);
         let mut rotations = self.rotations(corpus, kind, progress)?;
-        let rotation = rotations.remove(self.splits());
-        let blank = |arm| Tally { arm, wrong: vec![0.0; corpus.inks.len()], templates: 0.0 };
+        let recognizer = Recognizer::new(kind, rotations.remove(self.splits()));
+        let blank = |arm| Tally { arm, wrong: vec![0.0; corpus.inks.len()], templates: 0.0, bytes: 0.0 };
         let mut tallies = self.arms().into_iter().map(blank).collect_vec();
 
         let mut waiting = (0..self.splits()).collect_vec();
@@ -153,6 +161,9 @@ impl Study {
             let prepared = if table.will_store() { start + 0.8 * (end - start) } else { start };
             progress.stage("comparing gestures", start..prepared, corpus.inks.len());
             table.prepare(progress)?;
+            if self.rows_searched(splits.len()) > corpus.inks.len() {
+                table.find_floors(&corpus.labels, progress)?;
+            }
             progress.stage("selecting and testing", prepared..end, splits.len() * tallies.len());
             for splits in splits.chunks(SPLITS_AT_ONCE) {
                 self.test_splits(corpus, &table, splits, &mut tallies, progress)?;
@@ -161,9 +172,20 @@ impl Study {
         for tally in &mut tallies {
             let tests = (self.repeats * draws(tally.arm)) as f64;
             tally.wrong.iter_mut().for_each(|wrong| *wrong /= tests);
-            tally.templates /= self.splits() as f64;
+            tally.templates /= (self.splits() * draws(tally.arm)) as f64;
+            tally.bytes /= (self.splits() * draws(tally.arm)) as f64;
         }
-        Ok(Outcome { tallies, rotations, rotation })
+        Ok(Tested { recognizer, tallies, rotations })
+    }
+
+    /// About how many rows of gaps RMHC and GA would need without floors. GA needs a row again in each generation.
+    fn rows_searched(&self, splits: usize) -> usize {
+        let weight = |method: &Method| match method {
+            Method::Rmhc => 1,
+            Method::Ga => 8,
+            _ => 0,
+        };
+        self.methods.iter().map(weight).sum::<usize>() * self.evaluations * self.ks.len() * splits / 2
     }
 
     /// The limit for each split, and last for everyone.
@@ -206,13 +228,19 @@ impl Study {
         let trials: Vec<Trial> = splits.par_iter().map(trial).collect();
         let tasks = iproduct!(&trials, tallies.iter().map(|tally| tally.arm).enumerate()).collect_vec();
         let run = |(trial, (index, arm)): (&Trial, (usize, Arm))| Ok((index, trial.run(arm, progress)?));
-        for (index, (templates, mistaken)) in
-            tasks.into_par_iter().with_max_len(1).map(run).collect::<Result<Vec<_>>>()?
-        {
-            tallies[index].templates += templates as f64;
-            mistaken.into_iter().for_each(|gesture| tallies[index].wrong[gesture] += 1.0);
+        for (index, score) in tasks.into_par_iter().with_max_len(1).map(run).collect::<Result<Vec<_>>>()? {
+            let tally = &mut tallies[index];
+            tally.templates += score.templates as f64;
+            tally.bytes += score.bytes as f64;
+            score.mistaken.into_iter().for_each(|gesture| tally.wrong[gesture] += 1.0);
         }
         Ok(())
+    }
+
+    /// How many prototypes [`Self::refit`] gives.
+    pub fn refit_size(&self, corpus: &Corpus, k: usize) -> usize {
+        let sizes = self.parts(corpus, self.splits()).0.into_iter().counts_by(|gesture| corpus.labels[gesture]);
+        sizes.into_values().map(|size| size.min(k)).sum()
     }
 
     /// Selects from everyone's gestures.
@@ -225,8 +253,11 @@ impl Study {
         progress: &Progress,
     ) -> Result<Selection> {
         let mut table = Table::new(recognizer, &corpus.inks);
-        if method != Method::Random {
-            table.prepare(progress)?;
+        match method {
+            Method::Random => {}
+            // Only these ask for more gaps than there are pairs.
+            Method::Swap | Method::Ga => table.prepare(progress)?,
+            _ => table.keep_paths(),
         }
         let everyone = self.parts(corpus, self.splits()).0;
         self.selector(corpus, &table, &everyone, self.splits()).select(method, k, 0, progress)
@@ -246,10 +277,17 @@ struct Trial<'a> {
     test: Queries,
 }
 
+/// One arm on one split, summed over its draws.
+#[derive(Default)]
+struct Score {
+    templates: usize,
+    bytes: usize,
+    mistaken: Vec<usize>,
+}
+
 impl Trial<'_> {
-    /// The number of templates, and the test gestures that they got wrong in each draw.
-    fn run(&self, arm: Arm, progress: &Progress) -> Result<(usize, Vec<usize>)> {
-        let (mut count, mut mistaken) = (0, Vec::new());
+    fn run(&self, arm: Arm, progress: &Progress) -> Result<Score> {
+        let mut score = Score::default();
         for draw in 0..draws(arm) {
             let selection = match arm {
                 Some((method, k)) => self.selector.select(method, k, draw as u64, progress)?,
@@ -263,17 +301,18 @@ impl Trial<'_> {
                 Selection::Synthesised(prototypes) => {
                     let (classes, vectors): (_, Vec<_>) =
                         prototypes.iter().map(|(class, vector)| (*class, &vector[..])).unzip();
-                    let nearest = self.test.nearest(&self.table.recognizer, &vectors, progress)?;
-                    (classes, nearest.into_iter().map(|found| found.map(|(index, _)| index)).collect())
+                    (classes, self.test.nearest(&self.table.recognizer, &vectors, progress)?)
                 }
             };
-            count = classes.len();
+            score.templates += classes.len();
+            score.bytes += selection.bytes(self.table);
             let answers = self.test.gestures().iter().zip(nearest);
-            let wrong = answers
-                .filter(|&(&gesture, found)| found.map(|index| classes[index]) != Some(self.corpus.labels[gesture]));
-            mistaken.extend(wrong.map(|(&gesture, _)| gesture));
+            let wrong = answers.filter(|&(&gesture, found)| {
+                found.map(|(index, _)| classes[index]) != Some(self.corpus.labels[gesture])
+            });
+            score.mistaken.extend(wrong.map(|(&gesture, _)| gesture));
         }
         progress.step()?;
-        Ok((count, mistaken))
+        Ok(score)
     }
 }

@@ -36,6 +36,7 @@ impl Sink for Rows<'_> {
 }
 
 /// Keeps the nearest template to each query of one block, and the earliest on a tie.
+#[derive(Clone)]
 pub struct Nearest {
     gaps: Lanes,
     /// Numbers as floats, which are exact up to 16 million, to share the gaps' vector lanes.

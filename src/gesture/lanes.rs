@@ -114,15 +114,16 @@ impl Lanes {
 
     #[inline(always)]
     pub fn sum(self) -> f32 {
-        /// Inlined, this would make the compiler split the loop before it into scalars.
-        #[inline(never)]
-        fn add_up(lanes: &[f32; LANES]) -> f32 {
-            let quarters: [f32; 4] =
-                std::array::from_fn(|l| (lanes[l] + lanes[l + 4]) + (lanes[l + 8] + lanes[l + 12]));
-            (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
-        }
         // A copy, so that the original can stay in a register.
-        add_up(&each!([f32] | l | self.0[l]))
+        each!(|l| self.0[l]).sum_in_place()
+    }
+
+    /// Inlined, this would make the compiler split the loop before it into scalars.
+    #[inline(never)]
+    pub fn sum_in_place(&self) -> f32 {
+        let lanes = &self.0;
+        let quarters: [f32; 4] = std::array::from_fn(|l| (lanes[l] + lanes[l + 4]) + (lanes[l + 8] + lanes[l + 12]));
+        (quarters[0] + quarters[2]) + (quarters[1] + quarters[3])
     }
 }
 

@@ -13,6 +13,7 @@ pub mod recognizer;
 pub mod rotation;
 pub mod select;
 pub mod simulate;
+pub mod stopwatch;
 pub mod table;
 pub mod templates;
 pub mod training;

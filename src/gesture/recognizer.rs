@@ -27,6 +27,12 @@ pub enum Kind {
     OneCent,
 }
 
+impl std::fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 impl Kind {
     /// The name that its authors gave it.
     pub fn title(self) -> &'static str {
@@ -73,7 +79,7 @@ impl Kind {
 
 /// How far a gesture may be turned to fit a template.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", expecting = "expected degrees from 0 to 180, \"invariant\" or \"sensitive\"")]
 pub enum Rotation {
     /// As published: a gesture is first turned to its indicative angle, so any turn is forgiven.
     Invariant,

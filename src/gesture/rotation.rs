@@ -57,7 +57,7 @@ impl<'a> Tuner<'a> {
             }
             for (errors, table) in errors.iter_mut().zip(&self.tables) {
                 let nearest = table.nearest(&templates, &table.queries(queries.clone()), progress)?;
-                let answers = nearest.iter().map(|found| found.map(|index| labels[templates[index]]));
+                let answers = nearest.iter().map(|found| found.map(|(index, _)| labels[templates[index]]));
                 *errors += answers.zip(&queries).filter(|&(answer, &query)| answer != Some(labels[query])).count();
             }
         }

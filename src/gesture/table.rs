@@ -18,8 +18,9 @@ const MOST_STORED: usize = 10_000;
 /// $N's paths are kept while they take less than this, and else made afresh for each use.
 const PATH_BYTES: usize = 128 << 20;
 
-/// Templates between two looks at whether the job was cancelled.
-const TEMPLATES_PER_CHECK: usize = 512;
+/// Templates that are matched together. Fewer of $N's are, as one can take 3 MB.
+const BATCH: usize = 512;
+const BATCH_OF_PATHS: usize = 16;
 
 pub struct Table<'a> {
     pub recognizer: Recognizer,
@@ -29,6 +30,7 @@ pub struct Table<'a> {
     paths: Option<Vec<Vec<f32>>>,
     /// Every template's gap to every query.
     stored: Option<Vec<Vec<Lanes>>>,
+    floors: Vec<Vec<f32>>,
 }
 
 /// Some gestures of a table, made ready to be queries.
@@ -43,17 +45,24 @@ impl<'a> Table<'a> {
         let mut queries = vec![0.0; inks.len() * recognizer.width()];
         let rows = queries.par_chunks_mut(recognizer.width()).zip(inks);
         rows.for_each(|(row, ink)| row.copy_from_slice(&recognizer.query(ink)));
-        Self { recognizer, inks, queries, paths: None, stored: None }
+        Self { recognizer, inks, queries, paths: None, stored: None, floors: Vec::new() }
     }
 
     /// Does ahead of time whatever pays when most gaps will be needed many times.
     pub fn prepare(&mut self, progress: &Progress) -> Result<()> {
         if self.will_store() {
             self.stored = Some(self.all_gaps(progress)?);
-        } else if self.recognizer.kind.permutes() && Self::path_bytes(&self.recognizer, self.inks) < PATH_BYTES {
-            self.paths = Some(self.inks.par_iter().map(|ink| self.recognizer.template(ink)).collect());
+        } else {
+            self.keep_paths();
         }
         Ok(())
+    }
+
+    /// The cheap part of preparing, which pays even for one selection.
+    pub fn keep_paths(&mut self) {
+        if self.recognizer.kind.permutes() && Self::path_bytes(&self.recognizer, self.inks) < PATH_BYTES {
+            self.paths = Some(self.inks.par_iter().map(|ink| self.recognizer.template(ink)).collect());
+        }
     }
 
     /// Whether preparing computes every gap, and so is most of the work.
@@ -70,7 +79,8 @@ impl<'a> Table<'a> {
         kept + gestures * recognizer.width() * size_of::<f32>()
     }
 
-    fn stores(recognizer: &Recognizer, gestures: usize) -> bool {
+    /// Whether a table of so many gestures keeps every gap.
+    pub fn stores(recognizer: &Recognizer, gestures: usize) -> bool {
         recognizer.kind.is_slow() && gestures <= MOST_STORED
     }
 
@@ -141,30 +151,52 @@ impl<'a> Table<'a> {
         Queries { gestures, panel }
     }
 
-    /// Fills `gaps` with a row of `blocks` for each of `templates`.
-    pub(super) fn gaps(
-        &self,
-        templates: impl Iterator<Item = usize>,
-        queries: &Queries,
-        blocks: &[usize],
-        gaps: &mut [Lanes],
-    ) {
+    /// Fills `gaps` with a row of `blocks` for the gesture at each of `places` among the queries, as a template.
+    pub(super) fn gaps(&self, places: &[usize], queries: &Queries, blocks: &[usize], gaps: &mut [Lanes]) {
+        let gestures = places.iter().map(|&place| queries.gestures[place]);
         let mut sink = Rows { gaps, blocks: blocks.len() };
         if let Some(stored) = &self.stored {
-            return look_up(templates.map(|gesture| &stored[gesture][..]), queries, blocks, &mut sink);
+            return look_up(gestures.map(|gesture| &stored[gesture][..]), queries, blocks, &mut sink);
         }
         let mut compare =
             |templates: &[&[f32]]| kernel::compare(&self.recognizer, templates, &queries.panel, blocks, &mut sink);
-        match templates.map(|gesture| self.template(gesture)).exactly_one() {
-            Ok(only) => compare(&[&only]),
-            Err(templates) => compare(&templates.collect_vec().iter().map(AsRef::as_ref).collect_vec()),
+        match places {
+            _ if self.recognizer.kind.permutes() => compare(
+                &gestures.map(|gesture| self.template(gesture)).collect_vec().iter().map(AsRef::as_ref).collect_vec(),
+            ),
+            &[only] => compare(&[self.query(queries.gestures[only])]),
+            _ => compare(&gestures.map(|gesture| self.query(gesture)).collect_vec()),
         }
     }
 
-    /// For each query, which of `templates` is nearest, unless none matches.
-    pub fn nearest(&self, templates: &[usize], queries: &Queries, progress: &Progress) -> Result<Vec<Option<usize>>> {
+    /// Finds each class's least gap to each gesture, at the price of computing every gap once. Such a *floor*
+    /// holds for any training set, and only ever spares work whose answer it proves, so it leaks nothing.
+    pub fn find_floors(&mut self, labels: &[usize], progress: &Progress) -> Result<()> {
+        let everyone = self.queries((0..labels.len()).collect());
+        let of_class = |class: usize| {
+            let members = labels.iter().positions(|&label| label == class).collect_vec();
+            let nearest = self.nearest(&members, &everyone, progress)?;
+            Ok(nearest.into_iter().map(|found| found.map_or(f32::INFINITY, |(_, gap)| gap)).collect())
+        };
+        let classes = labels.iter().max().map_or(0, |last| last + 1);
+        self.floors = (0..classes).into_par_iter().map(of_class).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    pub(super) fn floors(&self) -> &[Vec<f32>] {
+        &self.floors
+    }
+
+    /// For each query, which of `templates` is nearest, and its gap, unless none matches.
+    pub fn nearest(
+        &self,
+        templates: &[usize],
+        queries: &Queries,
+        progress: &Progress,
+    ) -> Result<Vec<Option<(usize, f32)>>> {
         let mut best = vec![None; queries.gestures.len()];
-        for (batch, gestures) in templates.chunks(TEMPLATES_PER_CHECK).enumerate() {
+        let size = if self.recognizer.kind.permutes() && self.stored.is_none() { BATCH_OF_PATHS } else { BATCH };
+        for (batch, gestures) in templates.chunks(size).enumerate() {
             let made =
                 gestures.iter().filter(|_| self.stored.is_none()).map(|&gesture| self.template(gesture)).collect_vec();
             let made = made.iter().map(AsRef::as_ref).collect_vec();
@@ -178,12 +210,12 @@ impl<'a> Table<'a> {
                     None => kernel::compare(&self.recognizer, &made, &queries.panel, &[block], &mut nearest),
                 }
                 for (best, found) in best.iter_mut().zip(nearest.matches()) {
-                    *best = found.map(|(index, gap)| (batch * TEMPLATES_PER_CHECK + index, gap)).or(*best);
+                    *best = found.map(|(index, gap)| (batch * size + index, gap)).or(*best);
                 }
                 progress.check()
             })?;
         }
-        Ok(best.into_iter().map(|found| found.map(|(index, _)| index)).collect())
+        Ok(best)
     }
 }
 

@@ -76,10 +76,14 @@ impl PrototypeSet {
         Self { version: FORMAT_VERSION, recognizer, prototypes }
     }
 
+    /// Each prototype as the recognizer matches it.
+    pub fn templates(&self) -> Result<Vec<Vec<f32>>> {
+        self.prototypes.iter().map(|prototype| prototype.template(&self.recognizer)).collect()
+    }
+
     /// Each gesture's match. Only $N and $N-Protractor can find none.
     pub fn recognise(&self, inks: &[&Ink], progress: &Progress) -> Result<Vec<Option<Match>>> {
-        let recognizer = &self.recognizer;
-        let templates: Vec<_> = self.prototypes.iter().map(|prototype| prototype.template(recognizer)).try_collect()?;
+        let (recognizer, templates) = (&self.recognizer, self.templates()?);
         let templates = templates.iter().map(Vec::as_slice).collect_vec();
         let nearest = |inks| Queries::from_inks(recognizer, inks).nearest(recognizer, &templates, progress);
         let found: Vec<_> = inks.par_chunks(8 * LANES).map(nearest).collect::<Result<_>>()?;

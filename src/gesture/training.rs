@@ -18,6 +18,8 @@ pub struct Training<'a> {
     blocks: Vec<usize>,
     /// One at a gesture and zero at padding.
     real: Vec<Lanes>,
+    /// The table's floors, a row of blocks for each class. Empty if it has none.
+    floors: Vec<Lanes>,
 }
 
 impl<'a> Training<'a> {
@@ -34,7 +36,11 @@ impl<'a> Training<'a> {
         let blocks = (0..placed.len() / LANES).collect_vec();
         let mut real = vec![Lanes::ZERO; blocks.len()];
         classes.iter().cloned().flatten().for_each(|place| lanes::set(&mut real, place, 1.0));
-        Self { table, classes, queries: table.queries(placed), blocks, real }
+        let laid_out = |floors: &Vec<f32>| {
+            placed.as_chunks::<LANES>().0.iter().map(|block| Lanes(block.map(|gesture| floors[gesture]))).collect_vec()
+        };
+        let floors = table.floors().iter().flat_map(laid_out).collect();
+        Self { table, classes, queries: table.queries(placed), blocks, real, floors }
     }
 
     /// The table's number for the gesture at a place.
@@ -60,9 +66,18 @@ impl<'a> Training<'a> {
         &self.real
     }
 
+    /// False if no gesture of `class` is within `reach` of any in `block`.
+    #[inline(always)]
+    pub(super) fn could_reach(&self, class: usize, block: usize, reach: Lanes) -> bool {
+        match self.floors.get(class * self.blocks.len() + block) {
+            Some(floor) => floor.any_at_most(reach),
+            None => true,
+        }
+    }
+
     /// Fills `gaps` with a row of `blocks` for the gesture at each of `places`, as a template.
     pub(super) fn gaps(&self, places: &[usize], blocks: &[usize], gaps: &mut [Lanes]) {
-        self.table.gaps(places.iter().map(|&place| self.gesture(place)), &self.queries, blocks, gaps);
+        self.table.gaps(places, &self.queries, blocks, gaps);
     }
 
     /// As [`Self::gaps`] over a range of blocks, but a template may not vote for itself.

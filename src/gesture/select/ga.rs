@@ -1,17 +1,18 @@
 //! A generational genetic algorithm on the count of training errors.
 //!
 //! A generation is scored together, because its members share most of their prototypes: each
-//! prototype's gaps are read once, and only where they could matter to some member.
+//! prototype's gaps are computed once, and only where they could matter to some member.
 
 use std::ops::Range;
 
-use foldhash::HashMap;
-use itertools::{Itertools, izip};
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use itertools::Itertools;
 use rand::Rng;
 
 use super::{Choice, Mutation, Random, open_classes, random, slots};
 use crate::error::Result;
-use crate::gesture::lanes::{LANES, Lanes, vectorized};
+use crate::gesture::lanes::{Lanes, vectorized};
 use crate::gesture::training::Training;
 use crate::progress::Progress;
 
@@ -19,16 +20,11 @@ const POPULATION: usize = 40;
 const ELITE: usize = 2;
 const TOURNAMENT: usize = 3;
 
-/// Rows of gaps are kept between generations up to this size, and for about this many genomes.
-/// The rest, mostly the founders' that soon die out, are computed again.
-const KEPT_BYTES: usize = 64 << 20;
-const KEPT_GENOMES: usize = 6;
-
 /// Below any gap: it replaces the gap of a gesture that is known to be an error.
 const WRONG: Lanes = Lanes::splat(-1.0);
 
-/// Rows that are computed together.
-const BATCH: usize = 8;
+/// Blocks whose gaps are computed together.
+const STRETCH: usize = 16;
 
 /// The places of all prototypes, in the order of their classes.
 type Genome = Vec<usize>;
@@ -80,146 +76,134 @@ fn cross(first: &Genome, second: &Genome, slots: &[Range<usize>], rng: &mut Rand
     child
 }
 
-/// A prototype of one generation, with a bit for each member that has it.
-struct Gene {
-    place: usize,
-    class: usize,
-    holders: u64,
-}
-
-impl Gene {
-    #[inline(always)]
-    fn holders(&self) -> impl Iterator<Item = usize> {
-        let rest = |&bits: &u64| Some(bits & (bits - 1)).filter(|&rest| rest != 0);
-        std::iter::successors(Some(self.holders), rest).map(|bits| bits.trailing_zeros() as usize)
-    }
+/// One class's prototypes in a generation.
+struct Genes {
+    /// Each distinct prototype.
+    places: Vec<usize>,
+    /// Each distinct set of them, end to end, by position in `places`.
+    sets: Vec<usize>,
+    /// Each member's set.
+    set_of: Vec<usize>,
 }
 
 struct Judge<'a> {
     training: &'a Training<'a>,
     slots: &'a [Range<usize>],
-    /// Rows of gaps by their prototype's place, and rows that no prototype needs any more.
-    kept: HashMap<usize, Vec<Lanes>>,
-    spare: Vec<Vec<Lanes>>,
-    /// For each member and gesture, the gap to the nearest prototype of the gesture's class, or `WRONG`.
-    own: Vec<Vec<Lanes>>,
+    genes: Vec<Genes>,
+    /// For each block and member, the gap to the nearest prototype of the gesture's class, or `WRONG`.
+    own: Vec<[Lanes; POPULATION]>,
     /// For each gesture, the greatest `own` of any member. A rival beyond it does no harm.
     reach: Vec<Lanes>,
-    /// For each place, a bit for each member that has it. All zero between generations.
-    holders: Vec<u64>,
+    gaps: Vec<Lanes>,
 }
 
 impl<'a> Judge<'a> {
     fn new(training: &'a Training<'a>, slots: &'a [Range<usize>]) -> Self {
-        let blank = vec![Lanes::ZERO; training.all_blocks().len()];
-        Self {
-            training,
-            slots,
-            kept: HashMap::default(),
-            spare: Vec::new(),
-            own: vec![blank.clone(); POPULATION],
-            holders: vec![0; blank.len() * LANES],
-            reach: blank,
-        }
+        let blocks = training.all_blocks().len();
+        let (own, reach) = (vec![[WRONG; POPULATION]; blocks], vec![WRONG; blocks]);
+        Self { training, slots, genes: Vec::new(), own, reach, gaps: Vec::new() }
     }
 
     /// Each genome with its count of errors, plus a constant.
     fn score(&mut self, genomes: Vec<Genome>, progress: &Progress) -> Result<Vec<(usize, Genome)>> {
-        let genes = self.genes(&genomes);
-        let (old, new): (Vec<_>, Vec<_>) = genes.iter().partition(|gene| self.kept.contains_key(&gene.place));
-        let blocks = self.reach.len();
-        let mut rows = Vec::new();
-        for (class, genes) in &genes.iter().chunk_by(|gene| gene.class) {
-            progress.check()?;
-            vectorized!(self.find_own(class, &genes.collect_vec(), &mut rows));
-        }
-        for gene in old {
-            vectorized!(mark_errors(self.training, gene, &self.kept[&gene.place], &self.reach, &mut self.own));
-        }
-        let room = (KEPT_BYTES / (blocks * size_of::<Lanes>())).min(KEPT_GENOMES * genomes[0].len() + 4 * POPULATION);
-        rows.resize(BATCH * blocks, Lanes::ZERO);
-        for batch in new.chunks(BATCH) {
-            progress.check()?;
-            self.training.gaps_to_others(&batch.iter().map(|gene| gene.place).collect_vec(), 0..blocks, &mut rows);
-            for (gene, row) in batch.iter().zip(rows.chunks(blocks)) {
-                vectorized!(mark_errors(self.training, gene, row, &self.reach, &mut self.own));
-                if self.kept.len() < room {
-                    let mut kept = self.spare.pop().unwrap_or_default();
-                    row.clone_into(&mut kept);
-                    self.kept.insert(gene.place, kept);
-                }
+        self.genes =
+            self.slots.iter().map(|slots| Genes::new(genomes.iter().map(|genome| &genome[slots.clone()]))).collect();
+        let classes = (0..self.slots.len()).filter(|&class| !self.slots[class].is_empty()).collect_vec();
+        for &class in &classes {
+            for start in self.training.span(class).step_by(STRETCH) {
+                progress.check()?;
+                vectorized!(self.find_own(class, start..self.training.span(class).end.min(start + STRETCH)));
             }
         }
-        let errors = |own: &Vec<Lanes>| {
-            let mut errors = Lanes::ZERO;
-            vectorized!(for gaps in own {
-                errors = errors + gaps.at_most(WRONG);
+        let mut exposed = Vec::new();
+        for &class in &classes {
+            let span = self.training.span(class);
+            exposed.resize(self.reach.len(), 0);
+            let mut count = 0;
+            vectorized!(for (block, &reach) in self.reach.iter().enumerate() {
+                exposed[count] = block;
+                count += usize::from(self.training.could_reach(class, block, reach) & !span.contains(&block));
             });
-            errors.sum() as usize
-        };
-        Ok(self.own.iter().map(errors).zip(genomes).collect())
-    }
-
-    /// The distinct prototypes of a generation, by class. Frees the rows of those that died out.
-    fn genes(&mut self, genomes: &[Genome]) -> Vec<Gene> {
-        let mut found = Vec::new();
-        for (class, slots) in self.slots.iter().enumerate() {
-            for (member, genome) in genomes.iter().enumerate() {
-                for &place in &genome[slots.clone()] {
-                    found.extend((self.holders[place] == 0).then_some((place, class)));
-                    self.holders[place] |= 1 << member;
-                }
+            for blocks in exposed[..count].chunks(STRETCH) {
+                progress.check()?;
+                vectorized!(self.mark_errors(class, blocks));
             }
         }
-        self.spare.extend(self.kept.extract_if(|&place, _| self.holders[place] == 0).map(|(_, row)| row));
-        let gene = |(place, class)| Gene { place, class, holders: std::mem::take(&mut self.holders[place]) };
-        found.into_iter().map(gene).collect()
+        let mut errors = [Lanes::ZERO; POPULATION];
+        vectorized!(for own in &self.own {
+            for (errors, own) in errors.iter_mut().zip(own) {
+                *errors = *errors + own.at_most(WRONG);
+            }
+        });
+        Ok(errors.into_iter().map(|errors| errors.sum() as usize).zip(genomes).collect())
     }
 
     #[inline(always)]
-    fn find_own(&mut self, class: usize, genes: &[&Gene], scratch: &mut Vec<Lanes>) {
-        let span = self.training.span(class);
-        for own in &mut self.own {
-            self.training.own_gaps(class, std::iter::empty(), &mut own[span.clone()]);
-        }
-        scratch.resize(span.len(), Lanes::ZERO);
-        let mut members = 0;
-        for gene in genes {
-            members |= gene.holders;
-            let row = match self.kept.get(&gene.place) {
-                Some(row) => &row[span.clone()],
-                None => {
-                    self.training.gaps_to_others(&[gene.place], span.clone(), scratch);
-                    &scratch[..]
-                }
-            };
-            for member in gene.holders() {
-                for (own, gaps) in self.own[member][span.clone()].iter_mut().zip(row) {
-                    *own = gaps.min(*own);
-                }
+    fn find_own(&mut self, class: usize, span: Range<usize>) {
+        let genes = &self.genes[class];
+        let (gaps, mut nearest) = (room(&mut self.gaps, genes.places.len() * span.len()), [WRONG; POPULATION]);
+        self.training.gaps_to_others(&genes.places, span.clone(), gaps);
+        for (nth, block) in span.clone().enumerate() {
+            let (real, mut reach) = (self.training.real()[block], WRONG);
+            for nearest in genes.nearest(&gaps[nth..], span.len(), self.slots[class].len(), &mut nearest) {
+                *nearest = Lanes::ZERO.if_below(real, *nearest, WRONG);
+                reach = nearest.max(reach);
+            }
+            self.reach[block] = reach;
+            for (own, &set) in self.own[block].iter_mut().zip(&genes.set_of) {
+                *own = nearest[set];
             }
         }
-        self.reach[span.clone()].fill(WRONG);
-        for own in &self.own[..members.count_ones() as usize] {
-            for (reach, own) in self.reach[span.clone()].iter_mut().zip(&own[span.clone()]) {
-                *reach = own.max(*reach);
+    }
+
+    /// Marks, for each member, the gestures in some blocks of other classes that this class's prototypes take.
+    #[inline(always)]
+    fn mark_errors(&mut self, class: usize, blocks: &[usize]) {
+        let genes = &self.genes[class];
+        let (gaps, mut nearest) = (room(&mut self.gaps, genes.places.len() * blocks.len()), [WRONG; POPULATION]);
+        self.training.gaps(&genes.places, blocks, gaps);
+        let mut least = [Lanes::INFINITY; STRETCH];
+        for row in gaps.chunks_exact(blocks.len()) {
+            for (least, gaps) in least.iter_mut().zip(row) {
+                *least = gaps.min(*least);
+            }
+        }
+        for (nth, &block) in blocks.iter().enumerate() {
+            if least[nth].any_at_most(self.reach[block]) {
+                genes.nearest(&gaps[nth..], blocks.len(), self.slots[class].len(), &mut nearest);
+                for (own, &set) in self.own[block].iter_mut().zip(&genes.set_of) {
+                    *own = own.if_below(nearest[set], *own, WRONG);
+                }
             }
         }
     }
 }
 
-/// Marks the gestures of other classes that a prototype takes, for each member that has it.
 #[inline(always)]
-fn mark_errors(training: &Training, gene: &Gene, row: &[Lanes], reach: &[Lanes], own: &mut [Vec<Lanes>]) {
-    let span = training.span(gene.class);
-    for part in [0..span.start, span.end..row.len()] {
-        for (block, &gaps, &reach) in izip!(part.clone(), &row[part.clone()], &reach[part]) {
-            if gaps.any_at_most(reach) {
-                for member in gene.holders() {
-                    let own = &mut own[member][block];
-                    *own = own.if_below(gaps, *own, WRONG);
-                }
+fn room(buffer: &mut Vec<Lanes>, length: usize) -> &mut [Lanes] {
+    buffer.resize(buffer.len().max(length), Lanes::ZERO);
+    &mut buffer[..length]
+}
+
+impl Genes {
+    fn new<'g>(members: impl Iterator<Item = &'g [usize]>) -> Self {
+        let mut sets = IndexSet::<_, RandomState>::with_capacity_and_hasher(POPULATION, RandomState::default());
+        let set_of = members.map(|set| sets.insert_full(set).0).collect();
+        let mut places = IndexSet::<_, RandomState>::with_capacity_and_hasher(POPULATION, RandomState::default());
+        let sets = sets.into_iter().flatten().map(|&place| places.insert_full(place).0).collect();
+        Self { places: places.into_iter().collect(), sets, set_of }
+    }
+
+    /// Each set's least gap to one block. The prototypes' gaps to it lie `stride` apart.
+    #[inline(always)]
+    fn nearest<'n>(&self, gaps: &[Lanes], stride: usize, k: usize, nearest: &'n mut [Lanes]) -> &'n mut [Lanes] {
+        for (set, nearest) in self.sets.chunks_exact(k).zip(&mut *nearest) {
+            let mut least = Lanes::INFINITY;
+            for &gene in set {
+                least = gaps[gene * stride].min(least);
             }
+            *nearest = least;
         }
+        &mut nearest[..self.sets.len() / k]
     }
 }

@@ -19,6 +19,7 @@ use utoipa::ToSchema;
 
 pub use self::agglomerative::LARGEST_CLASS as LARGEST_AGGLOMERATIVE_CLASS;
 use super::distort::Examples;
+use super::table::Table;
 use super::training::Training;
 use crate::error::Result;
 use crate::progress::Progress;
@@ -35,6 +36,12 @@ pub enum Method {
     Agglomerative,
     Swap,
     Synthesis,
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 impl Method {
@@ -61,6 +68,18 @@ pub enum Selection {
     Recorded(Vec<usize>),
     /// Each prototype's class and vector.
     Synthesised(Vec<(usize, Vec<f32>)>),
+}
+
+impl Selection {
+    /// The size of the templates, ready to match.
+    pub fn bytes(&self, table: &Table) -> usize {
+        match self {
+            Self::Recorded(gestures) => {
+                gestures.iter().map(|&gesture| table.recognizer.template_bytes(table.inks[gesture])).sum()
+            }
+            Self::Synthesised(prototypes) => prototypes.iter().map(|(_, vector)| size_of_val(&vector[..])).sum(),
+        }
+    }
 }
 
 /// Chooses from one training set, and keeps what several values of k can share.

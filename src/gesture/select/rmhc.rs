@@ -1,11 +1,12 @@
 //! Random-mutation hill climbing on the count of training errors (after Skalak, 1994).
 //!
-//! A mutation is scored on its own class first. Elsewhere it can mend only the gestures that the
-//! outgoing prototype alone gets wrong, so most mutations are rejected without a look at the rest.
+//! A mutation is scored on its own class first, and then only on the blocks that a gesture of that class
+//! could take. There it can mend only what the outgoing prototype alone gets wrong, so a bad mutation is
+//! soon given up. The answer is that of scoring every mutation on every gesture.
 
 use std::ops::Range;
 
-use itertools::{Itertools, izip};
+use itertools::izip;
 
 use super::{Choice, Mutation, Random, open_classes, random, slots};
 use crate::error::Result;
@@ -16,7 +17,7 @@ use crate::progress::Progress;
 const ONE: Lanes = Lanes::splat(1.0);
 
 /// Blocks of other classes that are scored before a mutation may be given up.
-const STRETCH: usize = 32;
+const STRETCH: usize = 16;
 
 pub fn select(
     training: &Training,
@@ -41,142 +42,163 @@ pub fn select(
     Ok(choice)
 }
 
+/// A prototype's gaps to the blocks that have been needed so far.
+#[derive(Clone)]
+struct Row {
+    place: usize,
+    gaps: Vec<Lanes>,
+    known: Vec<bool>,
+}
+
 struct Climber<'a> {
     training: &'a Training<'a>,
     slots: Vec<Range<usize>>,
-    /// Each prototype's gap to each gesture.
-    rows: Vec<Vec<Lanes>>,
+    /// Each is known on its own class, and on the blocks that are exposed to its class.
+    rows: Vec<Row>,
     /// Each gesture's gap to the nearest prototype of its own class.
     own: Vec<Lanes>,
     /// For each gesture, how many prototypes of other classes are at least that near.
     rivals: Vec<Lanes>,
-    /// No prototype of another class is nearer to a gesture than this, though none need be as near.
-    nearest_rival: Vec<Lanes>,
-    /// The blocks that hold a gesture with exactly one rival.
-    mendable: Vec<usize>,
-    trial_row: Vec<Lanes>,
-    trial_own: Vec<Lanes>,
-    trial_rivals: Vec<Lanes>,
+    /// For each class and each block of another, whether any of its gestures could be a rival there.
+    exposed: Vec<Vec<bool>>,
+    trial: Trial,
+}
+
+/// What would change with the mutation in hand.
+struct Trial {
+    row: Row,
+    own: Vec<Lanes>,
+    rivals: Vec<Lanes>,
+    /// The blocks that are exposed to the mutated class.
+    blocks: Vec<usize>,
 }
 
 impl<'a> Climber<'a> {
     fn new(training: &'a Training<'a>, choice: &Choice, k: usize, progress: &Progress) -> Result<Self> {
-        let blank = vec![Lanes::ZERO; training.all_blocks().len()];
-        let row = |&place: &usize| {
-            let mut row = blank.clone();
-            training.gaps_to_others(&[place], 0..row.len(), &mut row);
-            progress.check().map(|()| row)
-        };
+        let blocks = training.all_blocks().len();
+        let (blank, unknown) = (vec![Lanes::ZERO; blocks], vec![false; blocks]);
+        let row = |place| Row { place, gaps: blank.clone(), known: unknown.clone() };
         let mut climber = Self {
             training,
             slots: slots(training, k),
-            rows: choice.iter().flatten().map(row).try_collect()?,
+            rows: choice.iter().flatten().copied().map(row).collect(),
             own: blank.clone(),
             rivals: blank.clone(),
-            nearest_rival: vec![Lanes::splat(f32::NEG_INFINITY); blank.len()],
-            mendable: Vec::new(),
-            trial_row: blank.clone(),
-            trial_own: blank.clone(),
-            trial_rivals: blank,
+            exposed: vec![unknown.clone(); choice.len()],
+            trial: Trial { row: row(0), own: blank.clone(), rivals: blank.clone(), blocks: Vec::new() },
         };
         for class in 0..choice.len() {
-            let span = training.span(class);
-            let rows = climber.rows[climber.slots[class].clone()].iter().map(|row| &row[span.clone()]);
-            training.own_gaps(class, rows, &mut climber.trial_own[span.clone()]);
-            climber.count_rivals(class);
+            let (span, rows) = (training.span(class), &mut climber.rows[climber.slots[class].clone()]);
+            for row in &mut *rows {
+                training.gaps_to_others(&[row.place], span.clone(), &mut row.gaps[span.clone()]);
+            }
+            training.own_gaps(class, rows.iter().map(|row| &row.gaps[span.clone()]), &mut climber.own[span.clone()]);
+            for block in span {
+                progress.check()?;
+                climber.rivals[block] = vectorized!(climber.count_rivals(class, block, climber.own[block]));
+                climber.expose(class, block);
+            }
         }
-        climber.own.clone_from(&climber.trial_own);
-        climber.rivals.clone_from(&climber.trial_rivals);
-        climber.find_mendable();
         Ok(climber)
     }
 
-    /// Recounts the rivals of one class's gestures against `trial_own`.
+    /// For a block of `class`, how many prototypes of other classes are within `own` of each gesture.
     #[inline(always)]
-    fn count_rivals(&mut self, class: usize) {
-        let (span, slots) = (self.training.span(class), &self.slots[class]);
-        let (own, rivals) = (&self.trial_own[span.clone()], &mut self.trial_rivals[span.clone()]);
-        for (block, &own, rivals, nearest) in izip!(span.clone(), own, rivals, &mut self.nearest_rival[span]) {
-            let mut count = Lanes::ZERO;
-            if nearest.any_at_most(own) {
-                let mut least = Lanes::INFINITY;
-                for others in [&self.rows[..slots.start], &self.rows[slots.end..]] {
-                    for row in others {
-                        count = count + row[block].at_most(own);
-                        least = row[block].min(least);
-                    }
-                }
-                *nearest = least;
+    fn count_rivals(&mut self, class: usize, block: usize, own: Lanes) -> Lanes {
+        let mut count = Lanes::ZERO;
+        for (other, slots) in self.slots.iter().enumerate() {
+            if other == class || !self.training.could_reach(other, block, own) {
+                continue;
             }
-            *rivals = count;
+            for row in &mut self.rows[slots.clone()] {
+                if !std::mem::replace(&mut row.known[block], true) {
+                    self.training.gaps(&[row.place], &[block], &mut row.gaps[block..=block]);
+                }
+                count = count + row.gaps[block].at_most(own);
+            }
+        }
+        count
+    }
+
+    #[inline(always)]
+    fn expose(&mut self, class: usize, block: usize) {
+        for (other, exposed) in self.exposed.iter_mut().enumerate() {
+            exposed[block] = other != class && self.training.could_reach(other, block, self.own[block]);
         }
     }
 
     /// Makes the mutation unless it adds to the errors.
     #[inline(always)]
     fn accepts(&mut self, Mutation { class, slot, place }: Mutation) -> bool {
-        let training = self.training;
-        let (span, outgoing) = (training.span(class), self.slots[class].start + slot);
-        training.gaps_to_others(&[place], span.clone(), &mut self.trial_row[span.clone()]);
-        let row = |index: usize| &if index == outgoing { &self.trial_row } else { &self.rows[index] }[span.clone()];
-        training.own_gaps(class, self.slots[class].clone().map(row), &mut self.trial_own[span.clone()]);
-        self.count_rivals(class);
-
-        // The change in errors if the newcomer did no harm to other classes.
-        let mut change = Lanes::ZERO;
-        for (trial, now) in self.trial_rivals[span.clone()].iter().zip(&self.rivals[span.clone()]) {
-            change = change + (trial.min(ONE) - now.min(ONE));
-        }
-        for &block in self.mendable.iter().filter(|block| !span.contains(block)) {
-            change = change - self.rows[outgoing][block].at_most(self.own[block]) * self.rivals[block].at_most(ONE);
-        }
-        let mut change = change.sum();
-        let blocks = training.all_blocks();
-        for stretch in blocks[..span.start].chunks(STRETCH).chain(blocks[span.end..].chunks(STRETCH)) {
-            if change > 0.0 {
-                return false;
-            }
-            change += self.harm(place, outgoing, stretch);
-        }
-        if change > 0.0 {
+        let (span, outgoing) = (self.training.span(class), self.slots[class].start + slot);
+        self.trial.row.place = place;
+        let own_change = self.change_within(class, outgoing);
+        if !self.spares_others(class, outgoing, own_change) {
             return false;
         }
-        for part in [0..span.start, span.end..blocks.len()] {
-            for (nearest, gaps) in self.nearest_rival[part.clone()].iter_mut().zip(&self.trial_row[part]) {
-                *nearest = gaps.min(*nearest);
-            }
+        self.trial.row.known.copy_from_slice(&self.exposed[class]);
+        std::mem::swap(&mut self.rows[outgoing], &mut self.trial.row);
+        for &block in &self.trial.blocks {
+            self.rivals[block] = self.trial.rivals[block];
         }
-        std::mem::swap(&mut self.rows[outgoing], &mut self.trial_row);
-        std::mem::swap(&mut self.rivals, &mut self.trial_rivals);
-        self.own[span.clone()].copy_from_slice(&self.trial_own[span]);
-        self.find_mendable();
+        for block in span {
+            (self.own[block], self.rivals[block]) = (self.trial.own[block], self.trial.rivals[block]);
+            self.expose(class, block);
+        }
         true
     }
 
-    /// Counts the rivals in a stretch of other classes after the mutation, and the errors that the newcomer adds.
+    /// The change in the errors of the mutated class.
     #[inline(always)]
-    fn harm(&mut self, place: usize, outgoing: usize, stretch: &[usize]) -> f32 {
-        let span = stretch[0]..stretch[0] + stretch.len();
-        let (row, trial) = (&mut self.trial_row[span.clone()], &mut self.trial_rivals[span.clone()]);
-        self.training.gaps(&[place], stretch, row);
-        let now = izip!(&self.rows[outgoing][span.clone()], &self.own[span.clone()], &self.rivals[span]);
-        let mut harm = Lanes::ZERO;
-        for ((old, &own, &rivals), new, trial) in izip!(now, &*row, trial) {
-            let (others, newcomer) = (rivals - old.at_most(own), new.at_most(own));
-            *trial = others + newcomer;
-            harm = harm + others.if_below(ONE, newcomer, Lanes::ZERO);
+    fn change_within(&mut self, class: usize, outgoing: usize) -> Lanes {
+        let (span, Trial { row: newcomer, own, .. }) = (self.training.span(class), &mut self.trial);
+        self.training.gaps_to_others(&[newcomer.place], span.clone(), &mut newcomer.gaps[span.clone()]);
+        let row = |index: usize| &if index == outgoing { &*newcomer } else { &self.rows[index] }.gaps[span.clone()];
+        self.training.own_gaps(class, self.slots[class].clone().map(row), &mut own[span.clone()]);
+        let mut change = Lanes::ZERO;
+        for block in span {
+            let rivals = self.count_rivals(class, block, self.trial.own[block]);
+            change = change + (rivals.min(ONE) - self.rivals[block].min(ONE));
+            self.trial.rivals[block] = rivals;
         }
-        harm.sum()
+        change
     }
 
+    /// Whether the errors in other classes grow by no more than those of the mutated class fall.
     #[inline(always)]
-    fn find_mendable(&mut self) {
-        self.mendable.resize(self.rivals.len(), 0);
-        let mut count = 0;
-        for (block, &rivals) in self.rivals.iter().enumerate() {
-            self.mendable[count] = block;
-            count += usize::from((rivals - ONE).abs().any_below(ONE));
+    fn spares_others(&mut self, class: usize, outgoing: usize, mut change: Lanes) -> bool {
+        let Trial { row: newcomer, rivals, blocks, .. } = &mut self.trial;
+        keep_flagged(&self.exposed[class], blocks);
+        for &block in &*blocks {
+            rivals[block] = self.rivals[block] - self.rows[outgoing].gaps[block].at_most(self.own[block]);
+            change = change + (rivals[block].min(ONE) - self.rivals[block].min(ONE));
         }
-        self.mendable.truncate(count);
+        let (mut change, mut fresh) = (change.sum(), [Lanes::ZERO; STRETCH]);
+        for stretch in blocks.chunks(STRETCH) {
+            if change > 0.0 {
+                break;
+            }
+            self.training.gaps(&[newcomer.place], stretch, &mut fresh);
+            let mut harm = Lanes::ZERO;
+            for (&block, &gaps) in izip!(stretch, &fresh) {
+                let takes = gaps.at_most(self.own[block]);
+                harm = harm + rivals[block].if_below(ONE, takes, Lanes::ZERO);
+                (rivals[block], newcomer.gaps[block]) = (rivals[block] + takes, gaps);
+            }
+            change += harm.sum();
+        }
+        change <= 0.0
     }
+}
+
+/// Lists the positions that are set, with no branch for the processor to mispredict.
+#[inline(always)]
+fn keep_flagged(flags: &[bool], positions: &mut Vec<usize>) {
+    positions.resize(flags.len(), 0);
+    let mut count = 0;
+    for (position, &flag) in flags.iter().enumerate() {
+        positions[count] = position;
+        count += usize::from(flag);
+    }
+    positions.truncate(count);
 }

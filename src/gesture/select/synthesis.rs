@@ -17,7 +17,9 @@ use crate::gesture::recognizer::{Kind, Recognizer};
 use crate::gesture::training::Training;
 use crate::progress::Progress;
 
-const STEPS: i32 = 400;
+/// Training passes over the gestures this many times, within these bounds on its steps.
+const PASSES: usize = 80;
+const STEPS: (usize, usize) = (60, 400);
 const BLOCKS_PER_STEP: usize = 48;
 const FLOOR: Lanes = Lanes::splat(0.02);
 
@@ -49,13 +51,16 @@ pub fn train(
         prototypes.extend(k_means(training, class, slots.len(), rng));
     }
     let mut pulls = Pulls::new(recognizer, prototypes.len());
-    let mut optimisers = vec![Adam { mean: vec![0.0; recognizer.width()], square: 0.0 }; prototypes.len()];
+    let mut optimisers = vec![Adam { mean: vec![0.0; recognizer.width()], square: 0.0, steps: 0 }; prototypes.len()];
     let (mut gaps, mut votes) = (vec![Lanes::ZERO; prototypes.len()], vec![Lanes::ZERO; prototypes.len()]);
     let (mut blocks, mut vectors) = ((0..examples.blocks()).cycle(), Vec::new());
-    for step in 1..=STEPS {
+    // With many classes, a step still sees each about twice.
+    let per_step = BLOCKS_PER_STEP.max(2 * slots.len()).min(examples.blocks());
+    let steps = (PASSES * training.all_blocks().len() / per_step).clamp(STEPS.0, STEPS.1);
+    let mut gradient = vec![0.0; recognizer.width()];
+    for step in 0..steps {
         let templates = prototypes.iter().map(Vec::as_slice).collect_vec();
-        // With many classes, a step still sees each about twice.
-        for block in blocks.by_ref().take(BLOCKS_PER_STEP.max(2 * slots.len())) {
+        for block in blocks.by_ref().take(per_step) {
             progress.check()?;
             let class = vectorized!(examples.draw(block, &mut vectors, rng));
             let queries = Panel::of_block(vectors);
@@ -63,8 +68,10 @@ pub fn train(
             vectorized!(pulls.follow_votes(&templates, queries.block(0), &gaps, &mut votes, slots[class].clone()));
             vectors = queries.into_coordinates();
         }
-        for (prototype, optimiser, gradient) in izip!(&mut prototypes, &mut optimisers, pulls.take()) {
-            optimiser.step(recognizer, prototype, gradient, step);
+        let rate = RATE * (1.0 - step as f32 / steps as f32);
+        for (index, (prototype, optimiser)) in prototypes.iter_mut().zip(&mut optimisers).enumerate() {
+            pulls.take(index, &mut gradient);
+            optimiser.step(recognizer, prototype, &mut gradient, rate);
         }
     }
     let classes = slots.into_iter().enumerate().flat_map(|(class, slots)| slots.map(move |_| class));
@@ -129,11 +136,11 @@ impl Pulls {
         }
     }
 
-    /// Each prototype's sum, leaving zeros behind.
-    fn take(&mut self) -> Vec<Vec<f32>> {
-        let sums = self.sums.chunks(self.width).map(|sums| sums.iter().copied().map(Lanes::sum).collect()).collect();
-        self.sums.fill(Lanes::ZERO);
-        sums
+    /// One prototype's sum, leaving zeros behind.
+    fn take(&mut self, prototype: usize, sum: &mut [f32]) {
+        let sums = &mut self.sums[prototype * self.width..][..self.width];
+        sum.iter_mut().zip(&*sums).for_each(|(sum, lanes)| *sum = lanes.sum_in_place());
+        sums.fill(Lanes::ZERO);
     }
 }
 
@@ -142,20 +149,23 @@ impl Pulls {
 struct Adam {
     mean: Vec<f32>,
     square: f32,
+    steps: i32,
 }
 
 impl Adam {
-    fn step(&mut self, recognizer: &Recognizer, prototype: &mut [f32], mut gradient: Vec<f32>, step: i32) {
+    fn step(&mut self, recognizer: &Recognizer, prototype: &mut [f32], gradient: &mut [f32], rate: f32) {
         let part = unit_part(recognizer);
-        for (gradient, prototype) in gradient.chunks_mut(part).zip(prototype.chunks(part)) {
-            let lengthening = dot(gradient, prototype);
-            gradient.iter_mut().zip(prototype).for_each(|(gradient, value)| *gradient -= lengthening * value);
+        self.steps += 1;
+        let step = self.steps;
+        match part {
+            2 => keep_turning(gradient, prototype, 2),
+            whole => keep_turning(gradient, prototype, whole),
         }
-        self.square = SCALE_MEMORY * self.square + (1.0 - SCALE_MEMORY) * dot(&gradient, &gradient);
+        self.square = SCALE_MEMORY * self.square + (1.0 - SCALE_MEMORY) * dot(gradient, gradient);
         let scale = (self.square / (1.0 - SCALE_MEMORY.powi(step))).sqrt() + 1e-9;
-        let rate = RATE * ((prototype.len() / part) as f32).sqrt() * (1.0 - (step - 1) as f32 / STEPS as f32);
+        let rate = rate * ((prototype.len() / part) as f32).sqrt();
         let stride = rate / (1.0 - MOMENTUM.powi(step)) / scale;
-        for (value, mean, gradient) in izip!(&mut *prototype, &mut self.mean, gradient) {
+        for (value, mean, gradient) in izip!(&mut *prototype, &mut self.mean, &*gradient) {
             *mean = MOMENTUM * *mean + (1.0 - MOMENTUM) * gradient;
             *value += stride * *mean;
         }
@@ -190,7 +200,7 @@ fn k_means(training: &Training, class: usize, k: usize, rng: &mut Random) -> Vec
         nearest = nearer(nearest, &starts[best]);
         centres.push(sample[best].to_vec());
     }
-    let mut pulls = Pulls::new(recognizer, k);
+    let (mut pulls, mut sum) = (Pulls::new(recognizer, k), vec![0.0; recognizer.width()]);
     for _ in 0..ROUNDS {
         let rows = rows(&centres.iter().map(Vec::as_slice).collect_vec());
         let nearest = rows.iter().fold(far.clone(), nearer);
@@ -199,9 +209,10 @@ fn k_means(training: &Training, class: usize, k: usize, rng: &mut Random) -> Vec
                 pulls.add(centre, &centres[centre], panel.block(block), row[block].at_most(nearest[block]));
             }
         });
-        for (centre, sum) in centres.iter_mut().zip(pulls.take()) {
+        for (index, centre) in centres.iter_mut().enumerate() {
+            pulls.take(index, &mut sum);
             // A centre with no members stays where it is.
-            centre.iter_mut().zip(sum).for_each(|(value, sum)| *value = 1e-3 * *value + sum);
+            centre.iter_mut().zip(&sum).for_each(|(value, sum)| *value = 1e-3 * *value + sum);
             project(recognizer, centre);
         }
     }
@@ -213,10 +224,27 @@ fn unit_part(recognizer: &Recognizer) -> usize {
     if recognizer.kind == Kind::PennyPincher { 2 } else { recognizer.width() }
 }
 
+/// Removes from a gradient whatever would only change the lengths of the parts.
+#[inline(always)]
+fn keep_turning(gradient: &mut [f32], prototype: &[f32], part: usize) {
+    for (gradient, prototype) in gradient.chunks_exact_mut(part).zip(prototype.chunks_exact(part)) {
+        let lengthening = dot(gradient, prototype);
+        gradient.iter_mut().zip(prototype).for_each(|(gradient, value)| *gradient -= lengthening * value);
+    }
+}
+
 fn project(recognizer: &Recognizer, vector: &mut [f32]) {
-    for part in vector.chunks_mut(unit_part(recognizer)) {
-        let scale = dot(part, part).sqrt().max(1e-12).recip();
-        part.iter_mut().for_each(|value| *value *= scale);
+    #[inline(always)]
+    fn normalise(vector: &mut [f32], part: usize) {
+        for part in vector.chunks_exact_mut(part) {
+            let scale = dot(part, part).sqrt().max(1e-12).recip();
+            part.iter_mut().for_each(|value| *value *= scale);
+        }
+    }
+    // A constant length lets the compiler do all the segments at once.
+    match unit_part(recognizer) {
+        2 => normalise(vector, 2),
+        whole => normalise(vector, whole),
     }
 }
 
