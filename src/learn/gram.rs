@@ -29,6 +29,8 @@ pub fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
         (target[..length].as_chunks_mut::<LANES>(), source[..length].as_chunks::<LANES>());
     for (target, source) in chunks.iter_mut().zip(source_chunks) {
         *target = std::array::from_fn(|lane| target[lane] + factor * source[lane]);
+        // Each chunk is one vector. Without this the compiler vectorises across chunks, with slow gathers.
+        std::hint::black_box(());
     }
     rest.iter_mut().zip(source_rest).for_each(add);
 }
@@ -55,6 +57,29 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
         }
     }
     Arch::new().dispatch(Dot(a, b))
+}
+
+/// The sum of the listed `vectors`, each times its weight.
+pub fn weighted_sum(vectors: &[[f32; LANES]], listed: &[usize], weights: &[f32]) -> [f32; LANES] {
+    struct Sum<'a>(&'a [[f32; LANES]], &'a [usize], &'a [f32]);
+    impl WithSimd for Sum<'_> {
+        type Output = [f32; LANES];
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+            let mut sums = [0.0; LANES];
+            for (part, sum) in S::as_mut_simd_f32s(&mut sums).0.iter_mut().enumerate() {
+                let mut total = *sum;
+                for (&at, &weight) in self.1.iter().zip(self.2) {
+                    total = simd
+                        .add_f32s(total, simd.mul_f32s(simd.splat_f32s(weight), S::as_simd_f32s(&self.0[at]).0[part]));
+                }
+                *sum = total;
+            }
+            sums
+        }
+    }
+    Arch::new().dispatch(Sum(vectors, listed, weights))
 }
 
 #[derive(Debug, Clone)]

@@ -9,7 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use itertools::Itertools;
 
 use super::Class;
-use super::splits::{Splits, class_counts};
+use super::smo::SIDE_BY_SIDE;
+use super::splits::{Splits, Task, class_counts};
 
 /// The inner fits of all outer splits.
 #[derive(Debug)]
@@ -87,37 +88,39 @@ impl<'a> Nest<'a> {
 
     /// Enters a candidate in `contests`, which share their labels.
     ///
-    /// `predict` fits the candidate to the rows in its mask, and gives its classes for the listed rows.
-    pub fn offer(
-        &self,
-        contests: &[&Contest],
-        candidate: usize,
-        mut predict: impl FnMut(&[bool], &[usize]) -> Vec<Class>,
-    ) {
+    /// `predict` fits the candidate for each of some tasks, and gives its classes for their test rows.
+    pub fn offer(&self, contests: &[&Contest], candidate: usize, mut predict: impl FnMut(&[Task]) -> Vec<Vec<Class>>) {
         let Some(first) = contests.first() else { return };
         let outer = &self.splits.outer;
         let to_beat = |split: usize| contests.iter().map(|contest| contest.leaders()[split].rank).max();
         let to_beat: Vec<_> = (0..outer.len()).filter_map(to_beat).collect();
-        let mut errors = vec![0; outer.len()];
-        let (mut served, mut test) = (Vec::new(), Vec::new());
-        for fit in &self.fits {
-            served.clear();
-            served.extend(fit.serves.iter().filter(|&&(split, _)| (errors[split], candidate) < to_beat[split]));
-            if served.is_empty() {
-                continue;
+        let (mut errors, mut fits) = (vec![0; outer.len()], self.fits.iter());
+        loop {
+            let contending = |split: usize| (errors[split], candidate) < to_beat[split];
+            let needed = fits.by_ref().filter_map(|fit| {
+                let served = fit.serves.iter().copied().filter(|&(split, _)| contending(split)).collect_vec();
+                let test = served.iter().flat_map(|&(_, block)| &outer[block].test).copied().collect_vec();
+                (!served.is_empty()).then_some((fit, served, test))
+            });
+            let batch = needed.take(SIDE_BY_SIDE).collect_vec();
+            if batch.is_empty() {
+                break;
             }
-            test.clear();
-            served.iter().for_each(|&(_, block): &(usize, usize)| test.extend(&outer[block].test));
-            let mut guesses = predict(&fit.train, &test).into_iter();
-            for &(split, block) in &served {
-                let answers = outer[block].test.iter().map(|&row| first.labels[row]).zip(&mut guesses);
-                errors[split] += answers
-                    .map(|(truth, guess)| u64::from(truth != guess) * first.penalties[split][usize::from(truth)])
-                    .sum::<u64>();
+            let tasks = batch.iter().map(|(fit, _, test)| Task { train: &fit.train, test }).collect_vec();
+            for ((_, served, _), guesses) in batch.iter().zip(predict(&tasks)) {
+                let mut guesses = guesses.into_iter();
+                for &(split, block) in served {
+                    let answers = outer[block].test.iter().map(|&row| first.labels[row]).zip(&mut guesses);
+                    let penalty =
+                        |(truth, guess)| u64::from(truth != guess) * first.penalties[split][usize::from(truth)];
+                    errors[split] += answers.map(penalty).sum::<u64>();
+                }
             }
         }
-        for split in (0..outer.len()).filter(|&split| (errors[split], candidate) < to_beat[split]) {
-            let predictions = predict(&outer[split].train, &outer[split].test);
+        let won = (0..outer.len()).filter(|&split| (errors[split], candidate) < to_beat[split]).collect_vec();
+        for (&split, predictions) in
+            won.iter().zip(predict(&won.iter().map(|&split| outer[split].task()).collect_vec()))
+        {
             let entrant = Leader { rank: (errors[split], candidate), predictions };
             for contest in contests {
                 let leader = &mut contest.leaders()[split];

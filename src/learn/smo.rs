@@ -4,10 +4,13 @@
 //! It works with signed coefficients β = yα. A row's residual is y - Σ βK, and at the optimum no row whose β can
 //! rise has a residual much above that of a row whose β can fall.
 
+use arrayvec::ArrayVec;
+use itertools::izip;
 use pulp::{Arch, Simd, WithSimd};
 
-use super::gram::{Aligned, LANES, zeros};
+use super::gram::{Aligned, Gram, LANES, padded, zeros};
 
+pub const SIDE_BY_SIDE: usize = 5;
 /// LIBSVM's default.
 const TOLERANCE: f32 = 1e-3;
 const LEAST_CURVATURE: f32 = 1e-12;
@@ -40,10 +43,8 @@ pub trait KernelRows {
 pub struct Smo {
     arch: Arch,
     coefficients: Aligned,
-    residuals: Aligned,
-    /// Zero where β can rise, and otherwise [`BARRED`].
-    rise_bars: Aligned,
-    fall_bars: Aligned,
+    /// Residuals, and two kinds of bars, for each problem.
+    state: Aligned,
 }
 
 /// A row's decision is its kernel row times the coefficients, plus the bias.
@@ -56,72 +57,123 @@ pub struct Fit<'a> {
 
 impl Default for Smo {
     fn default() -> Self {
-        Self {
-            arch: Arch::new(),
-            coefficients: zeros(0),
-            residuals: zeros(0),
-            rise_bars: zeros(0),
-            fall_bars: zeros(0),
-        }
+        Self { arch: Arch::new(), coefficients: zeros(0), state: zeros(0) }
     }
 }
 
 impl Smo {
     /// `costs` is padded like a row: C for a positive row, -C for a negative one, and 0 for one that is held out.
     pub fn solve(&mut self, kernel: impl KernelRows, costs: &[f32]) -> Fit<'_> {
-        for buffer in [&mut self.coefficients, &mut self.residuals, &mut self.rise_bars, &mut self.fall_bars] {
-            buffer.resize(costs.len(), 0.0);
-        }
-        let Self { arch, coefficients, residuals, rise_bars, fall_bars } = self;
-        let (bias, converged) = arch.dispatch(Problem { kernel, costs, coefficients, residuals, rise_bars, fall_bars });
+        let [(bias, converged)] = self.run(kernel, costs);
         Fit { coefficients: &self.coefficients, bias, converged }
+    }
+
+    /// Solves up to [`SIDE_BY_SIDE`] problems on one kernel, whose costs stand end to end. A step is a chain of
+    /// operations that each wait for the last, so small problems go faster taking turns. The answers are the same.
+    pub fn solve_together(&mut self, kernel: &Gram, costs: &[f32]) -> impl Iterator<Item = Fit<'_>> {
+        let endings: [_; SIDE_BY_SIDE] = self.run(kernel, costs);
+        let each = self.coefficients.chunks_exact(padded(kernel.size())).zip(endings);
+        each.map(|(coefficients, (bias, converged))| Fit { coefficients, bias, converged })
+    }
+
+    fn run<const MOST: usize>(&mut self, kernel: impl KernelRows, costs: &[f32]) -> [(f32, bool); MOST] {
+        self.coefficients.resize(costs.len(), 0.0);
+        self.state.resize(3 * costs.len(), 0.0);
+        self.arch.dispatch(Problems { kernel, costs, coefficients: &mut self.coefficients, state: &mut self.state })
     }
 }
 
-struct Problem<'a, K> {
+struct Problems<'a, K, const MOST: usize> {
     kernel: K,
     costs: &'a [f32],
     coefficients: &'a mut [f32],
-    residuals: &'a mut [f32],
-    rise_bars: &'a mut [f32],
-    fall_bars: &'a mut [f32],
+    state: &'a mut [f32],
 }
 
-impl<K: KernelRows> WithSimd for Problem<'_, K> {
-    type Output = (f32, bool);
+struct Problem<'a> {
+    costs: &'a [f32],
+    coefficients: &'a mut [f32],
+    residuals: &'a mut [f32],
+    /// Zero where β can rise, and otherwise [`BARRED`].
+    rise_bars: &'a mut [f32],
+    fall_bars: &'a mut [f32],
+    /// The rows to raise and to lower, and by how much.
+    pair: (usize, usize),
+    step: f32,
+    /// Its place among the problems.
+    number: usize,
+}
+
+impl<K: KernelRows, const MOST: usize> WithSimd for Problems<'_, K, MOST> {
+    type Output = [(f32, bool); MOST];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) -> (f32, bool) {
-        let mut i = self.start(simd);
-        for _ in 0..(100 * self.costs.len()).max(100_000) {
-            self.kernel.load(i);
-            let mut j = self.best_partner(simd, i);
-            if self.violation(i, j) < TOLERANCE {
-                // The quick choices are rounded, so the exact ones decide whether to stop.
-                let (highest, lowest) = self.extremes(simd);
-                if highest - lowest < TOLERANCE {
-                    return (self.bias(simd, highest, lowest), true);
-                }
-                i = self.position_of(highest, self.rise_bars);
-                self.kernel.load(i);
-                j = self.position_of(lowest, self.fall_bars);
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self { mut kernel, costs, coefficients, state } = self;
+        let length = if MOST == 1 { costs.len() } else { kernel.diagonal().len() };
+        let mut open = ArrayVec::<Problem, MOST>::new();
+        for (costs, coefficients, state) in
+            izip!(costs.chunks(length), coefficients.chunks_mut(length), state.chunks_mut(3 * length))
+        {
+            let (residuals, bars) = state.split_at_mut(length);
+            let (rise_bars, fall_bars) = bars.split_at_mut(length);
+            let mut problem = Problem {
+                costs,
+                coefficients,
+                residuals,
+                rise_bars,
+                fall_bars,
+                pair: (0, 0),
+                step: 0.0,
+                number: open.len(),
+            };
+            problem.start(simd);
+            open.push(problem);
+        }
+        let mut endings = [(0.0, false); MOST];
+        for _ in 0..(100 * length).max(100_000) {
+            for problem in &mut open {
+                kernel.load(problem.pair.0);
+                problem.choose_partner(simd, &kernel);
             }
-            if self.kernel.interrupted() {
+            for at in (0..open.len()).rev() {
+                let problem = &mut open[at];
+                if problem.violation() < TOLERANCE {
+                    // The quick choices are rounded, so the exact ones decide whether to stop.
+                    let (highest, lowest) = problem.extremes(simd);
+                    if highest - lowest < TOLERANCE {
+                        endings[problem.number] = (problem.bias(simd, highest, lowest), true);
+                        open.swap_remove(at);
+                        continue;
+                    }
+                    problem.pair = (
+                        problem.position_of(highest, problem.rise_bars),
+                        problem.position_of(lowest, problem.fall_bars),
+                    );
+                    kernel.load(problem.pair.0);
+                }
+                kernel.load(problem.pair.1);
+                problem.move_pair(&kernel);
+            }
+            for problem in &mut open {
+                problem.update_residuals(simd, &kernel);
+            }
+            if open.is_empty() || kernel.interrupted() {
                 break;
             }
-            self.kernel.load(j);
-            let step = self.move_pair(i, j);
-            i = self.update_residuals(simd, i, j, step);
         }
-        let (highest, lowest) = self.extremes(simd);
-        (self.bias(simd, highest, lowest), false)
+        for problem in &open {
+            let (highest, lowest) = problem.extremes(simd);
+            endings[problem.number].0 = problem.bias(simd, highest, lowest);
+        }
+        endings
     }
 }
 
-impl<K: KernelRows> Problem<'_, K> {
-    /// Starts from zero, and gives the first row to raise.
+impl Problem<'_> {
+    /// Starts from zero, and chooses the first row to raise.
     #[inline(always)]
-    fn start<S: Simd>(&mut self, simd: S) -> usize {
+    fn start<S: Simd>(&mut self, simd: S) {
         let [zero, one, minus_one, barred] = [0.0, 1.0, -1.0, BARRED].map(|value| simd.splat_f32s(value));
         for (at, cost) in vectors::<S>(self.costs).iter().enumerate() {
             let (positive, negative) = (simd.greater_than_f32s(*cost, zero), simd.less_than_f32s(*cost, zero));
@@ -130,20 +182,18 @@ impl<K: KernelRows> Problem<'_, K> {
             vectors_mut::<S>(self.rise_bars)[at] = simd.select_f32s(positive, zero, barred);
             vectors_mut::<S>(self.fall_bars)[at] = simd.select_f32s(negative, zero, barred);
         }
-        self.costs.iter().rposition(|cost| *cost > 0.0).unwrap_or(0)
+        self.pair.0 = self.costs.iter().rposition(|cost| *cost > 0.0).unwrap_or(0);
     }
 
-    /// The row to lower that, with row `i` raised, gains the most.
+    /// Chooses the row to lower that gains the most.
     #[inline(always)]
-    fn best_partner<S: Simd>(&self, simd: S, i: usize) -> usize {
-        let count = vectors::<S>(self.costs).len();
-        let (row, diagonal) =
-            (&vectors::<S>(self.kernel.row(i))[..count], &vectors::<S>(self.kernel.diagonal())[..count]);
+    fn choose_partner<S: Simd>(&mut self, simd: S, kernel: &impl KernelRows) {
+        let (i, count) = (self.pair.0, vectors::<S>(self.costs).len());
+        let (row, diagonal) = (&vectors::<S>(kernel.row(i))[..count], &vectors::<S>(kernel.diagonal())[..count]);
         let (residuals, bars) = (&vectors::<S>(self.residuals)[..count], &vectors::<S>(self.fall_bars)[..count]);
-        let (own_residual, own_length) =
-            (simd.splat_f32s(self.residuals[i]), simd.splat_f32s(self.kernel.diagonal()[i]));
+        let (own_residual, own_length) = (simd.splat_f32s(self.residuals[i]), simd.splat_f32s(kernel.diagonal()[i]));
         let (zero, minus_two, least) = (simd.splat_f32s(0.0), simd.splat_f32s(-2.0), simd.splat_f32s(LEAST_CURVATURE));
-        position_of_largest(
+        self.pair.1 = position_of_largest(
             simd,
             count,
             #[inline(always)]
@@ -152,22 +202,24 @@ impl<K: KernelRows> Problem<'_, K> {
                 let curvature = simd.mul_add_e_f32s(minus_two, row[at], simd.add_f32s(own_length, diagonal[at]));
                 simd.div_f32s(simd.mul_f32s(slope, slope), simd.max_f32s(curvature, least))
             },
-        )
+        );
     }
 
     #[inline(always)]
-    fn violation(&self, i: usize, j: usize) -> f32 {
+    fn violation(&self) -> f32 {
+        let (i, j) = self.pair;
         self.residuals[i] - self.residuals[j] + self.rise_bars[i] + self.fall_bars[j]
     }
 
-    /// Raises β of `i` and lowers β of `j` by the best step that their bounds allow.
+    /// Raises one β and lowers the other by the best step that their bounds allow.
     #[inline(always)]
-    fn move_pair(&mut self, i: usize, j: usize) -> f32 {
+    fn move_pair(&mut self, kernel: &impl KernelRows) {
+        let (i, j) = self.pair;
         // Plain comparisons, as `f32::min` pays for handling NaN.
         let least = |a: f32, b: f32| if a < b { a } else { b };
         let most = |a: f32, b: f32| if a > b { a } else { b };
-        let diagonal = self.kernel.diagonal();
-        let curvature = most(diagonal[i] + diagonal[j] - 2.0 * self.kernel.row(i)[j], LEAST_CURVATURE);
+        let diagonal = kernel.diagonal();
+        let curvature = most(diagonal[i] + diagonal[j] - 2.0 * kernel.row(i)[j], LEAST_CURVATURE);
         let (ceiling, floor) = (most(self.costs[i], 0.0), least(self.costs[j], 0.0));
         let room = least(ceiling - self.coefficients[i], self.coefficients[j] - floor);
         let step = least((self.residuals[i] - self.residuals[j]) / curvature, room);
@@ -181,19 +233,18 @@ impl<K: KernelRows> Problem<'_, K> {
             (choose(at_ceiling, ceiling, raised), choose(at_floor, floor, lowered));
         (self.rise_bars[i], self.fall_bars[j]) = (choose(at_ceiling, BARRED, 0.0), choose(at_floor, BARRED, 0.0));
         (self.fall_bars[i], self.rise_bars[j]) = (0.0, 0.0);
-        step
+        self.step = step;
     }
 
-    /// Applies the step to all residuals, and gives the next row to raise.
+    /// Applies the step to all residuals, and chooses the next row to raise.
     #[inline(always)]
-    fn update_residuals<S: Simd>(&mut self, simd: S, i: usize, j: usize, step: f32) -> usize {
-        let count = vectors::<S>(self.costs).len();
-        let (raised, lowered) =
-            (&vectors::<S>(self.kernel.row(i))[..count], &vectors::<S>(self.kernel.row(j))[..count]);
+    fn update_residuals<S: Simd>(&mut self, simd: S, kernel: &impl KernelRows) {
+        let ((i, j), count) = (self.pair, vectors::<S>(self.costs).len());
+        let (raised, lowered) = (&vectors::<S>(kernel.row(i))[..count], &vectors::<S>(kernel.row(j))[..count]);
         let (residuals, bars) =
             (&mut vectors_mut::<S>(self.residuals)[..count], &vectors::<S>(self.rise_bars)[..count]);
-        let step = simd.splat_f32s(step);
-        position_of_largest(
+        let step = simd.splat_f32s(self.step);
+        self.pair.0 = position_of_largest(
             simd,
             count,
             #[inline(always)]
@@ -201,7 +252,7 @@ impl<K: KernelRows> Problem<'_, K> {
                 residuals[at] = simd.mul_add_e_f32s(step, simd.sub_f32s(lowered[at], raised[at]), residuals[at]);
                 simd.add_f32s(residuals[at], bars[at])
             },
-        )
+        );
     }
 
     /// The highest residual among rows that can rise, and the lowest among those that can fall.

@@ -28,6 +28,19 @@ pub struct Split {
     pub(super) folds: (usize, Option<usize>),
 }
 
+/// Rows to fit to, and rows to classify.
+#[derive(Debug, Clone, Copy)]
+pub struct Task<'a> {
+    pub train: &'a [bool],
+    pub test: &'a [usize],
+}
+
+impl Split {
+    pub fn task(&self) -> Task<'_> {
+        Task { train: &self.train, test: &self.test }
+    }
+}
+
 impl Splits {
     /// Deals groups into `folds` folds, blind to the labels.
     pub fn dealt(study: &Study, folds: usize, seed: u64) -> Self {

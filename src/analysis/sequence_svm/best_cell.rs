@@ -24,7 +24,7 @@ pub fn fit(sweep: &Sweep) -> Result<Fitted> {
         let offer = |machines: &mut OneVsOne, labelling: usize, entered: &[_]| {
             let mut prepared = machines.prepare(gram, &sweep.test.labellings[labelling]);
             for (candidate, &c) in (position * costs.len()..).zip(costs) {
-                nest.offer(entered, candidate, |train, test| prepared.predict(c, train, test));
+                nest.offer(entered, candidate, |tasks| prepared.predict(c, tasks));
             }
             sweep.progress.check()
         };

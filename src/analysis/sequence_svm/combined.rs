@@ -58,7 +58,7 @@ pub fn fit(sweep: &Sweep) -> Result<Fitted> {
     let answer = |machines: &mut OneVsOne, index: usize, gram: &Gram| {
         let mut prepared = machines.prepare(gram, &labellings[sums[index].labelling]);
         match splits.outer.get(sums[index].split) {
-            Some(split) => Answer::Predictions(prepared.predict(c, &split.train, &split.test)),
+            Some(split) => Answer::Predictions(prepared.predict(c, &[split.task()]).remove(0)),
             None => Answer::Model(prepared.model(c)),
         }
     };

@@ -101,8 +101,10 @@ impl SequenceSvm {
         let mut viewing = Viewing::new(dataset, &self.selection)?;
         let cases =
             Cases { noun: "scanpaths", table: &viewing.data.table, rows: &viewing.first_rows(), recordings: None };
-        let mut evaluation = Evaluation::new(&mut self.validation, cases)?;
+        let evaluation = Evaluation::new(&mut self.validation, cases);
+        // A column that varies within a scanpath is the cause of whatever else went wrong.
         self.validation.columns().try_for_each(|(parameter, name)| viewing.values(parameter, name).map(drop))?;
+        let mut evaluation = evaluation?;
         viewing.keep(&evaluation.kept);
         evaluation.left_out.merge(&viewing.left_out);
 

@@ -105,8 +105,10 @@ impl<'a> Sweep<'a> {
     }
 
     fn cross_validate(&self, machines: &mut OneVsOne, gram: &Gram, c: f64) -> Vec<Class> {
-        let mut prepared = machines.prepare(gram, &self.study().labels);
-        self.setting.evaluation.splits.pooled(|_, split| prepared.predict(c, &split.train, &split.test))
+        let splits = &self.setting.evaluation.splits;
+        let tasks: Vec<_> = splits.outer.iter().map(|split| split.task()).collect();
+        let mut answers = machines.prepare(gram, &self.study().labels).predict(c, &tasks);
+        splits.pooled(|split, _| std::mem::take(&mut answers[split]))
     }
 
     /// The answers of an SVM that sees only the logarithm of each scanpath's length.

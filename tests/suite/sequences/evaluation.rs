@@ -7,7 +7,7 @@ use scanlab::learn::nested::Nest;
 use scanlab::learn::one_vs_one::{ClassWeight, OneVsOne, Solver};
 use scanlab::learn::permutation::{Design, PermutationTest};
 use scanlab::learn::score::{Confusion, accuracy, balanced_accuracy, interval};
-use scanlab::learn::splits::Splits;
+use scanlab::learn::splits::{Splits, Task};
 use scanlab::learn::{Class, Factor, Study};
 use scanlab::progress::Progress;
 
@@ -41,7 +41,9 @@ fn nesting_scores_the_choice_and_not_the_winner() {
     let nest = Nest::new(&splits);
     let contest = nest.contest(&labels, 2, false);
     for (candidate, rule) in [[0, 0, 0, 1, 0, 1], [1, 1, 0, 0, 0, 1]].iter().enumerate().rev() {
-        nest.offer(&[&contest], candidate, |_, test| test.iter().map(|&row| rule[row]).collect());
+        nest.offer(&[&contest], candidate, |tasks| {
+            tasks.iter().map(|task| task.test.iter().map(|&row| rule[row]).collect()).collect()
+        });
     }
     assert_eq!(contest.picks(), [1, 0, 0]);
     assert_close(accuracy(&labels, &nest.predictions(&contest)), 0.333333, 1e-6);
@@ -56,9 +58,11 @@ fn groups_reach_the_inner_folds() {
     let (contest, mut machines) =
         (nest.contest(&labels, 2, false), OneVsOne::new(2, ClassWeight::None, Solver::Scanlab, &progress));
     for (candidate, c) in [1.0, 10.0].into_iter().enumerate() {
-        nest.offer(&[&contest], candidate, |train, test| {
-            assert!(test.iter().all(|&row| (0..8).all(|other| !train[other] || people[other] != people[row])));
-            machines.prepare(&gram, &labels).predict(c, train, test)
+        nest.offer(&[&contest], candidate, |tasks| {
+            for Task { train, test } in tasks {
+                assert!(test.iter().all(|&row| (0..8).all(|other| !train[other] || people[other] != people[row])));
+            }
+            machines.prepare(&gram, &labels).predict(c, tasks)
         });
     }
     assert_eq!(nest.predictions(&contest), labels);

@@ -11,7 +11,7 @@ use crate::common::assert_close;
 const P: [(i32, i32); 6] = [(10, 10), (40, 50), (40, 10), (100, 90), (50, 90), (20, 50)];
 
 fn csv(points: &[(i32, i32)]) -> String {
-    let rows = points.iter().zip(0..).map(|((x, y), at)| format!("{x},{y},{},{}\n", 1000 * at, 100 + 50 * at));
+    let rows = points.iter().zip(0..).map(|((x, y), at)| format!("{x},{y},{},{}\n", 1000 * at, 100 + 50 * (at % 6)));
     format!("x,y,onset_ms,duration_ms\n{}", rows.collect::<String>())
 }
 

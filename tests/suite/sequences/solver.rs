@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use scanlab::learn::Class;
 use scanlab::learn::gram::Gram;
 use scanlab::learn::one_vs_one::{ClassWeight, OneVsOne, Solver};
+use scanlab::learn::splits::Task;
 use scanlab::progress::Progress;
 
 use super::seeded;
@@ -42,6 +43,19 @@ proptest! {
     }
 
     #[test]
+    fn fits_side_by_side_equal_fits_alone(points in prop::collection::vec(prop::array::uniform3(-1.0..1.0_f32), 20..60), classes in 2..5_usize) {
+        let (gram, progress, rows) = (linear(&points), Progress::default(), 0..points.len());
+        let labels: Vec<Class> = rows.clone().map(|row| (row * row / 3 % classes) as Class).collect();
+        let masks: Vec<Vec<bool>> = (0..7).map(|fold| rows.clone().map(|row| row % 7 != fold).collect()).collect();
+        let everyone: Vec<usize> = rows.collect();
+        let tasks: Vec<Task> = masks.iter().map(|train| Task { train, test: &everyone }).collect();
+        let mut machines = OneVsOne::new(classes, ClassWeight::Balanced, Solver::Scanlab, &progress);
+        let mut prepared = machines.prepare(&gram, &labels);
+        let alone: Vec<_> = tasks.iter().flat_map(|task| prepared.predict(3.0, &[*task])).collect();
+        prop_assert_eq!(prepared.predict(3.0, &tasks), alone);
+    }
+
+    #[test]
     fn held_out_rows_change_nothing(
         points in prop::collection::vec(prop::array::uniform3(-1.0..1.0_f32), 20..50),
         classes in 2..5_usize,
@@ -52,7 +66,7 @@ proptest! {
         let progress = Progress::default();
         let answers = [0, 1].map(|shift| {
             let labels: Vec<Class> = (0..points.len()).map(|row| ((row + if row < 6 { shift } else { 0 }) % classes) as Class).collect();
-            OneVsOne::new(classes, ClassWeight::Balanced, Solver::Scanlab, &progress).prepare(&gram, &labels).predict(1.0, &train, &test)
+            OneVsOne::new(classes, ClassWeight::Balanced, Solver::Scanlab, &progress).prepare(&gram, &labels).predict(1.0, &[Task { train: &train, test: &test }])
         });
         prop_assert_eq!(&answers[0], &answers[1]);
     }
@@ -68,7 +82,7 @@ fn a_decision_of_zero_votes_for_the_later_class() {
         let train: Vec<bool> = (0..rows).map(|row| row + 1 < rows).collect();
         let mut machines = OneVsOne::new(classes, ClassWeight::None, solver, &progress);
         assert_eq!(
-            machines.prepare(&gram, &labels).predict(1.0, &train, &[rows - 1]),
+            machines.prepare(&gram, &labels).predict(1.0, &[Task { train: &train, test: &[rows - 1] }])[0],
             [classes as Class - 1],
             "{solver:?}"
         );
