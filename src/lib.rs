@@ -10,6 +10,7 @@ pub mod error;
 pub mod features;
 pub mod figure;
 pub mod gaze;
+pub mod gesture;
 pub mod import;
 pub mod json;
 pub mod learn;

@@ -5,6 +5,7 @@ mod classify;
 mod cluster;
 mod entry;
 mod output;
+mod prototypes;
 mod roi;
 mod sequence_svm;
 
@@ -28,6 +29,7 @@ pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     vec![
         Entry::of::<sequence_svm::SequenceSvm>(),
         Entry::of::<roi::Roi>(),
+        Entry::of::<prototypes::Prototypes>(),
         Entry::of::<cluster::Cluster>(),
         Entry::of::<classify::Classify>(),
     ]

@@ -69,3 +69,9 @@ impl Finished {
 pub fn assert_close(got: f64, right: f64, tolerance: f64) {
     assert!((got - right).abs() <= tolerance, "{got} is not within {tolerance} of {right}");
 }
+
+/// Property tests draw the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -12,13 +12,8 @@ use scanlab::dataset::Dataset;
 use scanlab::import::File;
 use serde_json::json;
 
-use crate::common::import_for;
+use crate::common::{import_for, seeded};
 
 fn dataset(csv: impl Into<Vec<u8>>) -> Dataset {
     import_for("sequence_svm", &[File::new("study.csv", csv.into())], json!({})).unwrap().dataset
-}
-
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
