@@ -3,6 +3,7 @@
 mod common;
 mod figures;
 mod gestures;
+mod layers;
 mod sequences;
 mod server;
 mod tables;
