@@ -47,6 +47,24 @@ impl Splits {
         Self::new(study, deal(&study.groups, folds, seed, 1), false, seed)
     }
 
+    /// As [`Self::dealt`], but each group with a fold in `kept` stays there, and the others fill the smallest folds.
+    pub fn dealt_around(study: &Study, folds: usize, kept: &[Option<usize>], seed: u64) -> Self {
+        let mut sizes = vec![0; folds];
+        kept.iter().flatten().for_each(|&fold| sizes[fold] += 1);
+        let (mut fold_of_group, mut newcomers) = (kept.to_vec(), kept.iter().positions(Option::is_none).collect_vec());
+        newcomers.shuffle(&mut generator(seed, 1));
+        for group in newcomers {
+            fold_of_group[group] = sizes.iter().position_min();
+            fold_of_group[group].into_iter().for_each(|fold| sizes[fold] += 1);
+        }
+        Self::new(
+            study,
+            Factor::new(&study.groups.of_row.iter().map(|&group| fold_of_group[group]).collect_vec()),
+            false,
+            seed,
+        )
+    }
+
     pub fn given(study: &Study, folds: Factor, seed: u64) -> Self {
         Self::new(study, folds, true, seed)
     }

@@ -82,7 +82,7 @@ impl Evaluation {
 
         let splits = match fold {
             Some(column) => given_splits(validation, &study, read(column).1)?,
-            None => dealt_splits(validation, &study)?,
+            None => dealt_splits(validation, &study, group.as_ref().map_or(&[], |(_, names)| names))?,
         };
         if splits.outer.iter().any(|split| !split.train.contains(&true)) {
             let detail =
@@ -203,14 +203,18 @@ fn stimuli_to_hold_out(
     Ok(stimuli.filter(|_| holds_out).cloned())
 }
 
-fn dealt_splits(validation: &mut Validation, study: &Study) -> Result<Splits> {
+fn dealt_splits(validation: &mut Validation, study: &Study, groups: &[String]) -> Result<Splits> {
     let most = study.groups.levels.min(MOST_FOLDS);
     let folds = *validation.folds.get_or_insert(most.min(10));
     if !(2..=most).contains(&folds) {
         let groups = study.groups.levels;
         return Err(Error::parameter("folds", format!("with {groups} groups, give a number from 2 to {most}.")));
     }
-    Ok(Splits::dealt(study, folds, validation.seed))
+    // A fold that no longer exists cannot be kept.
+    let kept =
+        groups.iter().map(|name| validation.kept_folds.get(name).copied().filter(|fold| *fold < folds)).collect_vec();
+    let around = kept.iter().any(Option::is_some).then(|| Splits::dealt_around(study, folds, &kept, validation.seed));
+    Ok(around.filter(|splits| splits.folds.levels > 1).unwrap_or_else(|| Splits::dealt(study, folds, validation.seed)))
 }
 
 fn given_splits(validation: &Validation, study: &Study, folds: Factor) -> Result<Splits> {

@@ -9,6 +9,8 @@ mod figures;
 mod verdict;
 mod wording;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -34,6 +36,8 @@ pub struct Validation {
     pub folds: Option<usize>,
     /// A column that gives the folds, in place of `folds`.
     pub fold_column: Option<String>,
+    /// Groups that keep their fold from an earlier run, such as `{"P01": 0}`. The others fill the smallest folds.
+    pub kept_folds: BTreeMap<String, usize>,
     /// Whether to test on stimuli that training never saw. By default on where each stimulus has one label and each
     /// class four or more stimuli, unless `fold_column` is given.
     pub hold_out_stimuli: Option<bool>,

@@ -166,3 +166,21 @@ fn size_decides_the_permutations_and_the_refusal() {
         "{error}"
     );
 }
+
+#[test]
+fn people_keep_their_folds_as_a_study_grows() {
+    let folds = |people, kept: Value| -> std::collections::BTreeMap<String, usize> {
+        let params = small(json!({"encodings": "duration", "kept_folds": kept}));
+        let finished = analyse("sequence_svm", &dataset(Simulation { people, ..Simulation::default() }.csv()), params);
+        finished
+            .unwrap()
+            .table("predictions.csv")
+            .iter()
+            .map(|row| (row["group"].clone(), row["fold"].parse().unwrap()))
+            .collect()
+    };
+    let earlier = folds(7, json!({}));
+    let later = folds(20, json!(earlier));
+    assert!(earlier.iter().all(|(person, fold)| later[person] == *fold));
+    assert!((0..10).all(|fold| later.values().filter(|own| **own == fold).count() == 2), "{later:?}");
+}
