@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::problem::{self, Problem};
+use super::schemas::{COMPONENTS, params};
 use crate::analysis::{self, Schemas};
 
 #[derive(OpenApi)]
@@ -47,7 +48,7 @@ pub fn document() -> Value {
 fn add_analyses(schemas: &mut Value) {
     let (mut requests, mut results) = (Vec::new(), Vec::new());
     for entry in analysis::ALL.iter() {
-        let Schemas { params, result, referred } = entry.schemas();
+        let Schemas { result, referred, .. } = entry.schemas();
         let (params_name, result_name) = (format!("{}_params", entry.name), format!("{}_result", entry.name));
         let mut request = schemas["JobRequest"].clone();
         request["title"] = entry.name.into();
@@ -56,9 +57,10 @@ fn add_analyses(schemas: &mut Value) {
         request["properties"]["params"] = reference(&params_name);
         requests.push(request);
         results.push(reference(&result_name));
-        for (name, schema) in referred.into_iter().chain([(params_name, params), (result_name, result)]) {
+        for (name, schema) in referred.into_iter().chain([(result_name, result)]) {
             schemas[name] = json!(schema);
         }
+        schemas[params_name] = params(entry);
     }
     results.push(json!({"type": "null"}));
     schemas["JobRequest"] = json!({"oneOf": requests});
@@ -69,7 +71,7 @@ fn add_analyses(schemas: &mut Value) {
 }
 
 fn reference(name: &str) -> Value {
-    json!({"$ref": format!("#/components/schemas/{name}")})
+    json!({"$ref": format!("{COMPONENTS}{name}")})
 }
 
 fn values(object: &mut Value) -> impl Iterator<Item = &mut Value> {

@@ -10,6 +10,7 @@ mod jobs;
 mod listen;
 mod problem;
 mod reply;
+mod schemas;
 
 use std::time::Duration;
 

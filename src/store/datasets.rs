@@ -12,7 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::import::{Audit, Options};
 use crate::json::Object;
 
-/// One version of a dataset. Only its name can change.
+/// One version of a dataset. It never changes, though a later one may rename the dataset.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[schema(as = Dataset)]
 pub struct DatasetVersion {

@@ -2,7 +2,7 @@
 
 use zstd::bulk::Compressor;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Files are cut into chunks of this many bytes before packing. Stored files depend on it, so it never changes.
 pub const CHUNK: usize = 1 << 21;
@@ -14,11 +14,17 @@ pub fn pack(bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub fn unpack(packed: &[u8]) -> Result<Vec<u8>> {
-    Ok(zstd::decode_all(packed)?)
+    zstd::decode_all(packed).map_err(damaged)
 }
 
 /// `bytes` has the chunk's exact size.
 pub fn unpack_into(packed: &[u8], bytes: &mut [u8]) -> Result<()> {
-    zstd::bulk::decompress_to_buffer(packed, bytes)?;
-    Ok(())
+    match zstd::bulk::decompress_to_buffer(packed, bytes).map_err(damaged)? {
+        size if size == bytes.len() => Ok(()),
+        size => Err(damaged(format!("a chunk has {size} bytes for {}", bytes.len()))),
+    }
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::internal(format!("Stored data is damaged ({cause}). Restore the database from a backup."))
 }
