@@ -1,0 +1,112 @@
+//! Who may do what.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::harness::{ADMIN_TOKEN, Database, Reply, Server, form, path_of};
+use super::{quick, study};
+
+crate::on_both_databases!(every_route_checks_who_asks, tokens_are_shown_once_and_can_be_replaced);
+
+/// Walks the OpenAPI document, so that a new route is checked without being named here.
+fn every_route_checks_who_asks(database: Database) {
+    let server = Server::start(&database, &[]);
+    let dataset = server.upload(&study(), &json!({}));
+    let job = server.analyse("sequence_svm", &dataset, &quick());
+    let (stranger, forger) = (server.with_token(None), server.with_token(Some("wrong")));
+    let (outsider, viewer) = (server.add_user("outsider"), server.add_user("viewer"));
+    database.sql(
+        "INSERT INTO memberships (user_id, project, role) SELECT viewer.id, admin.project, 'viewer'
+         FROM users viewer, users admin WHERE viewer.name = 'viewer' AND admin.name = 'admin'",
+    );
+    let project = dataset["project"].as_str().unwrap();
+    let document = stranger.get("openapi.json").expect(200);
+    let mut walked = 0;
+    for (route, operations) in document["paths"].as_object().unwrap() {
+        for method in operations.as_object().unwrap().keys() {
+            let method: Method = method.to_uppercase().parse().unwrap();
+            let mut path = route
+                .replace("datasets/{id}", &path_of(&dataset))
+                .replace("jobs/{id}", &path_of(&job))
+                .replace("files/{name}", "files/study.csv")
+                .replace("artifacts/{name}", "artifacts/sweep.csv");
+            let name = route.rsplit('/').next().unwrap();
+            if method == Method::GET && ["datasets", "jobs"].contains(&name) {
+                path += &format!("?project={project}");
+            }
+            let ask = |caller: &super::Caller| {
+                let request = caller.request(method.clone(), &path);
+                Reply::to(match (method.as_str(), name) {
+                    ("POST", "jobs") => request.json(&json!({"analysis": "sequence_svm", "dataset": dataset["id"]})),
+                    ("POST", "datasets") => request.multipart(form(&study(), &[("project", project)])),
+                    ("POST", "versions" | "predict") => request.multipart(form(&study(), &[])),
+                    _ => request,
+                })
+            };
+            let right = match name {
+                "healthz" | "readyz" => [200; 4],
+                "analyses" => [401, 401, 200, 200],
+                _ if method == Method::GET || name == "predict" => [401, 401, 404, 200],
+                _ => [401, 401, 404, 403],
+            };
+            assert_eq!(
+                [&stranger, &forger, &outsider, &viewer].map(|caller| ask(caller).status),
+                right,
+                "{method} {route}"
+            );
+            walked += 1;
+        }
+    }
+    assert!(walked >= 19);
+    assert_eq!(outsider.get("datasets").expect(200)["items"], json!([]));
+    assert_eq!(outsider.get("jobs").expect(200), json!({"items": [], "next": Value::Null}));
+    assert_eq!(stranger.get("jobs").header("www-authenticate"), "Bearer");
+}
+
+fn tokens_are_shown_once_and_can_be_replaced(database: Database) {
+    let first = Server::spawn(&database, &mut database.command(&["serve"]));
+    let token = first.greeting.split("TOKEN=").nth(1).unwrap().trim();
+    first.with_token(Some(token)).get("jobs").expect(200);
+    assert_eq!(database.sql(&format!("SELECT count(*) FROM tokens WHERE sha256 LIKE '%{}%'", &token[10..])), Some(0));
+
+    let second = Server::spawn(&database, &mut database.command(&["serve"]));
+    assert!(!second.greeting.contains("TOKEN="), "{}", second.greeting);
+    let replacement = database.run(&["user", "token", "admin"]);
+    second.with_token(Some(token)).get("jobs").refused(401, "revoked");
+    second.with_token(Some(&replacement)).get("jobs").expect(200);
+
+    Server::start(&database, &[]).get("jobs").expect(200);
+    let rotated = Server::spawn(&database, database.command(&["serve"]).env("SCANLAB_ADMIN_TOKEN", "another"));
+    let status = |token| rotated.with_token(Some(token)).get("jobs").status;
+    assert_eq!([ADMIN_TOKEN, "another", &replacement].map(status), [401, 200, 200]);
+    assert_eq!(database.run(&["user", "list"]), "admin\tadministrator");
+}
+
+#[test]
+fn the_frameworks_own_refusals_are_problems() {
+    let server = Server::on_sqlite();
+    server.get("nothing").refused(404, "/api/v1/nothing");
+    server.get("jobs/17").refused(404, "id");
+    let wrong_method = Reply::to(server.request(Method::PUT, "jobs"));
+    wrong_method.refused(405, "PUT");
+    assert!(wrong_method.header("allow").contains("POST"));
+    server.get("jobs?stat=failed").refused(400, "`state`");
+    server.get("jobs?limit=0").refused(422, "1 to 1000");
+    server.get("jobs?analysis=%00").refused(400, "NUL");
+    for wait in ["-1", "NaN"] {
+        server.post(&format!("jobs?wait={wait}"), &json!({})).refused(422, "seconds");
+    }
+    server.post("datasets", &json!({})).refused(415, "multipart");
+    let send = |media_type, body: String| {
+        Reply::to(server.request(Method::POST, "jobs").header("content-type", media_type).body(body))
+    };
+    send("application/json", "{".into()).refused(400, "line 1");
+    send("application/json", "[".repeat(1000)).refused(400, "recursion limit");
+    send("application/json", " ".repeat((2 << 20) + 1)).refused(413, "2.0 MiB");
+    send("multipart/form-data", String::new()).refused(400, "boundary");
+    send(
+        "multipart/form-data; boundary=b",
+        "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.csv\"\r\n\r\nx,y".into(),
+    )
+    .refused(400, "Nothing was stored");
+}
