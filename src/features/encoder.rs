@@ -8,8 +8,9 @@ use ndarray::Array2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::libsvm::{self, PAIRS_COLUMN};
 use super::measure::{Measure, Source};
-use super::recipe::{Feature, Features, Recipe, SPARSE_COLUMN, holds_numbers};
+use super::recipe::{Feature, Features, Recipe, holds_numbers};
 use super::words::{weighted_words, words};
 use crate::dataset::{Column, LeftOut, Table, natural_order};
 use crate::error::{Error, Result, quoted};
@@ -87,7 +88,7 @@ impl Encoder {
         let step = |feature: &Feature| match feature {
             Feature::Recipe(recipe) => Step::from_recipe(recipe, column),
             Feature::Name(name) => Ok(match column(name)? {
-                column if column.name == SPARSE_COLUMN => Step::terms(column, Reading::Pairs),
+                column if column.name == PAIRS_COLUMN => Step::terms(column, Reading::Pairs),
                 column if holds_numbers(column) => {
                     Step { name: column.name.clone(), kind: Kind::Measure(Source::Column(column.name.clone()).into()) }
                 }
@@ -104,6 +105,15 @@ impl Encoder {
     /// Whether a row has many terms of many, as with words.
     pub fn has_text(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.kind, Kind::Terms { reading: Reading::Words | Reading::Pairs, .. }))
+    }
+
+    /// A new table, with the columns that its format lets it leave out.
+    pub fn completed<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
+        let columns = self.steps.iter().flat_map(|step| match &step.kind {
+            Kind::Terms { column, .. } => std::slice::from_ref(column),
+            Kind::Measure(measure) => measure.source.number_columns(),
+        });
+        libsvm::with_columns(table, &columns.map(String::as_str).unique().collect_vec())
     }
 
     /// The rows of a new table that a model can answer for.

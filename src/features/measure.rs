@@ -25,6 +25,16 @@ pub enum Source {
     Shape(Shape),
 }
 
+impl Source {
+    pub fn number_columns(&self) -> &[String] {
+        match self {
+            Self::Column(column) => std::slice::from_ref(column),
+            Self::Ratio(columns) => columns,
+            Self::Keywords { .. } | Self::Shape(_) => &[],
+        }
+    }
+}
+
 impl From<Source> for Measure {
     fn from(source: Source) -> Self {
         Self { source, min: None, max: None, log: false }
@@ -59,13 +69,10 @@ impl Measure {
 
     /// Why `row` has no value, as a key for counts of rows left out.
     pub fn fault(&self, name: &str, table: &Table, row: usize, raw: f64) -> String {
-        let columns = match &self.source {
-            Source::Column(column) => std::slice::from_ref(column),
-            Source::Ratio(columns) => columns,
-            Source::Shape(_) if raw.is_finite() => return "implausible_size".into(),
-            Source::Shape(_) => return "no_size".into(),
-            Source::Keywords { .. } => &[],
-        };
+        if matches!(self.source, Source::Shape(_)) {
+            return if raw.is_finite() { "implausible_size" } else { "no_size" }.into();
+        }
+        let columns = self.source.number_columns();
         match columns.iter().filter_map(|name| table.find(name)).find(|column| column.number(row).is_nan()) {
             Some(column) if column.text(row).is_empty() => format!("missing_{}", column.name),
             Some(column) => format!("not_a_number_in_{}", column.name),

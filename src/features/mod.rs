@@ -5,6 +5,7 @@ pub mod dimensions;
 pub mod encoder;
 pub mod hog;
 pub mod lbp;
+pub mod libsvm;
 pub mod measure;
 pub mod names;
 pub mod photographs;

@@ -5,11 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::libsvm::PAIRS_COLUMN;
 use crate::dataset::{Column, Table, Values, simplified};
 use crate::error::{Error, Result, quoted};
-
-/// The column in which a wide LIBSVM file keeps its `index:value` pairs.
-pub const SPARSE_COLUMN: &str = "sparse_features";
 
 /// A list of features. One alone needs no brackets.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -109,7 +107,7 @@ fn sort_columns<'a>(table: &'a Table, reserved: &[&str]) -> (Vec<&'a str>, Vec<(
         let filled = (0..column.rows()).filter(|&row| column.number(row).is_finite());
         let (name, half) = (column.name.as_str(), column.rows().div_ceil(2));
         match name {
-            SPARSE_COLUMN => Either::Left(name),
+            PAIRS_COLUMN => Either::Left(name),
             _ if !holds_numbers(column) => Either::Right((name, "holds text")),
             _ if is_bookkeeping(name) || (free.len() > 1 && counts_rows(column)) => {
                 Either::Right((name, "looks like an id or a fold"))

@@ -68,7 +68,7 @@ pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut A
                 .note(format!("{} is neither a PNG, JPEG or PGM image nor a manifest, and was not read.", file.name)),
         }
     }
-    let pictures = newest(pictures);
+    let pictures = table::newest(pictures, audit);
     let newest_manifests = manifests.into_iter().max_set_by_key(|(version, _)| *version);
     let mut listing = match newest_manifests.as_slice() {
         [] => by_folder(&pictures),
@@ -106,12 +106,6 @@ pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut A
         .note(format!("Images are turned upright, made grey and scaled down to at most {LONGEST_SIDE} pixels a side."));
     audit.files.push(listing.audit);
     Ok(Images { table: listing.table.select(&rows), photographs })
-}
-
-/// A later version's picture replaces an earlier one of the same name.
-fn newest(pictures: &[File]) -> Vec<&File> {
-    let alike = pictures.chunk_by(|a, b| a.name == b.name);
-    alike.flat_map(|alike| alike.iter().max_set_by_key(|file| file.version)).collect()
 }
 
 fn manifest(file: &File, options: &Options) -> Result<Option<Sheet>> {

@@ -27,11 +27,15 @@ pub fn recognises(file: &File) -> bool {
         .is_some_and(|words| words.len() > 1 && !words[0].contains([',', ';', ':']) && is_pair(words[1]))
 }
 
-pub(super) fn read(file: &File, audit: &mut Audit) -> Result<Part> {
-    let text = file.text();
-    let parse =
-        |(number, line)| parse(line).map_err(|detail| Error::file(&file.name, format!("line {number}, {detail}")));
-    let rows: Vec<Line> = lines(&text).map(parse).try_collect()?;
+/// Reads all the files as one, since each names only the features that it has.
+pub(super) fn read(files: &[&File], audit: &mut Audit) -> Result<Part> {
+    let (texts, mut rows) = (files.iter().map(|file| file.text()).collect_vec(), Vec::new());
+    for (file, text) in files.iter().zip(&texts) {
+        for (number, line) in lines(text) {
+            rows.push(parse(line).map_err(|detail| Error::file(&file.name, format!("line {number}, {detail}")))?);
+        }
+    }
+    let name = files.iter().map(|file| &file.name).join(", ");
     let indices = || rows.iter().flat_map(|row| &row.pairs).map(|pair| pair.0 as usize);
     let (first, last) = indices().minmax().into_option().map_or((1, 0), |(least, most)| (least.min(1), most));
     let width = last + 1 - first;
@@ -48,17 +52,13 @@ pub(super) fn read(file: &File, audit: &mut Audit) -> Result<Part> {
             line.pairs.iter().for_each(|&(index, value)| features[index as usize - first][row] = value);
         }
         columns
-            .extend((first..).zip(features).map(|(index, values)| Column::numbers(format!("feature_{index}"), values)));
+            .extend((first..).zip(features).map(|(index, values)| Column::numbers(format!("libsvm_{index}"), values)));
     } else {
         let pairs = |row: &Line| row.pairs.iter().map(|(index, value)| format!("{index}:{value}")).join(" ");
-        columns.push(Column::texts("sparse_features", rows.iter().map(pairs)));
-        audit.note(format!(
-            "{} has {width} features, mostly zeros, which stay together in the column \"sparse_features\".",
-            file.name
-        ));
+        columns.push(Column::texts("libsvm_pairs", rows.iter().map(pairs)));
+        audit.note(format!("The {width} features are mostly zeros, and stay together in the column \"libsvm_pairs\"."));
     }
-    let mut account =
-        FileAudit { name: file.name.clone(), format: "LIBSVM".into(), rows_read: rows.len(), ..FileAudit::default() };
+    let mut account = FileAudit { name, format: "LIBSVM".into(), rows_read: rows.len(), ..FileAudit::default() };
     columns.iter().for_each(|column| account.column(&column.name, &column.name, None));
     Ok(Part { table: Table { columns }, audit: account })
 }

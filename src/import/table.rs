@@ -27,21 +27,15 @@ pub(super) struct Words {
 }
 
 pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Table> {
-    let (mut parts, mut records) = (Vec::new(), Vec::new());
-    for file in files {
+    let (mut parts, mut records, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
+    for file in newest(files, audit) {
         let name = file.name.rsplit('/').next().unwrap_or("").to_lowercase();
-        let replaced =
-            files.len() < 1000 && files.iter().any(|other| other.name == file.name && other.version > file.version);
-        if replaced || (files.len() > 1 && PAPERWORK.iter().any(|word| name.split('.').any(|part| part == *word))) {
-            audit.note(format!(
-                "{} was not read, as it is {}.",
-                file.name,
-                if replaced { "replaced by a later version" } else { "no table" }
-            ));
+        if files.len() > 1 && PAPERWORK.iter().any(|word| name.split('.').any(|part| part == *word)) {
+            audit.note(format!("{} was not read, as it is no table.", file.name));
         } else if json_records::recognises(file) {
             records.push(file);
         } else if libsvm::recognises(file) {
-            parts.push(libsvm::read(file, audit)?);
+            sparse.push(file);
         } else {
             for sheet in sheet::read(file, options)? {
                 parts.push(from_sheet(sheet, audit)?);
@@ -50,6 +44,9 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Tabl
     }
     if !records.is_empty() {
         parts.push(json_records::read(&records, audit)?);
+    }
+    if !sparse.is_empty() {
+        parts.push(libsvm::read(&sparse, audit)?);
     }
     let mut table = stack(parts, audit);
     if table.rows() == 0 {
@@ -60,6 +57,16 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Tabl
     }
     rename(&mut table, options, audit)?;
     Ok(table)
+}
+
+/// Of `files`, which are sorted by name, those that no later version replaces.
+pub(super) fn newest<'a>(files: &'a [File], audit: &mut Audit) -> Vec<&'a File> {
+    let alike = files.chunk_by(|a, b| a.name == b.name);
+    let newest = alike.flat_map(|alike| alike.iter().max_set_by_key(|file| file.version)).collect_vec();
+    if newest.len() < files.len() {
+        audit.note(format!("Files replaced by later ones of the same name: {}.", files.len() - newest.len()));
+    }
+    newest
 }
 
 /// Joins the tables that have most of the largest one's columns, and sets the others aside.

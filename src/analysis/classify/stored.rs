@@ -1,5 +1,7 @@
 //! The model that a job keeps, and its answers for new rows or photographs.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -29,7 +31,10 @@ pub fn shown(score: f32) -> f64 {
 
 impl Stored {
     pub fn predict(self, new: &Dataset, progress: &Progress) -> Result<Object> {
-        let table = new.table();
+        let table = &match &self.reader {
+            Reader::Table(encoder) => encoder.completed(new.table()),
+            Reader::Images(_) => Cow::Borrowed(new.table()),
+        };
         let (rows, faults, source) = match (self.reader, new) {
             (Reader::Table(encoder), Dataset::Table(_)) => {
                 let usable = encoder.usable_for_prediction(table)?;

@@ -25,6 +25,7 @@ pub struct Stored {
 
 impl Stored {
     pub fn predict(&self, table: &Table, progress: &Progress) -> Result<Object> {
+        let table = &self.encoder.completed(table);
         let usable = self.encoder.usable_for_prediction(table)?;
         let scaled = self.scaler.apply(&values(&self.encoder, &usable, &usable.rows)?);
         let answer = |place: usize| {

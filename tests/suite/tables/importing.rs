@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use scanlab::import::{File, Imported};
 use serde_json::json;
 
-use super::{read, run};
+use super::{predict, read, run};
 use crate::common::{file, shared};
 
 pub fn zipped(entries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<[u8]>)>) -> File {
@@ -72,11 +72,32 @@ fn nested_json_is_named_by_its_paths() {
 #[test]
 fn libsvm_lines_become_columns_or_stay_sparse() {
     let narrow = read(&[text("data", "+1 1:0.5 3:2 # a comment\n-1 2:1e-1\n")]).unwrap();
-    assert_eq!(tidy(&narrow), "label,feature_1,feature_2,feature_3\n1,0.5,0,2\n-1,0,0.1,0\n");
+    assert_eq!(tidy(&narrow), "label,libsvm_1,libsvm_2,libsvm_3\n1,0.5,0,2\n-1,0,0.1,0\n");
     let lines = (0..40).map(|row| format!("{} {}:1 {}:0.5", row % 2, 1 + row % 2, 1_000_000_000 + row)).join("\n");
     let result =
         run("classify", &read(&[text("wide.svm", &lines)]).unwrap().dataset, json!({"permutations": 0})).result;
     assert_eq!((&result["accuracy"], &result["model"]["features"]), (&json!(1.0), &json!(42)));
+}
+
+#[test]
+fn a_new_libsvm_file_may_name_fewer_features_or_more() {
+    for last in [5, 5000] {
+        let half =
+            |class: usize| text(&format!("{class}.svm"), &format!("{class} {}:1\n", [1, last][class]).repeat(10));
+        let data = read(&[half(0), half(1)]).unwrap().dataset;
+        let job = run("classify", &data, json!({"permutations": 0}));
+        for (line, label) in [("0 1:1".into(), "0"), (format!("0 {last}:1 9999:0.1"), "1")] {
+            let reply = predict("classify", &data, &job, &read(&[text("new", &line)]).unwrap().dataset).unwrap();
+            assert_eq!(reply["predictions"][0]["label"], label, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_later_version_of_a_file_replaces_it() {
+    let files =
+        [text("a.csv", "x,y\n1,2\n"), text("b.csv", "x,y\n3,4\n"), File { version: 2, ..text("a.csv", "x,y\n5,6\n") }];
+    assert_eq!(tidy(&read(&files).unwrap()), "x,y\n5,6\n3,4\n");
 }
 
 #[test]

@@ -224,5 +224,5 @@ fn expressions_with_almost_no_signal_are_called_so() {
     let job = run("classify", &data, json!({"permutations": 24}));
     let sentence = &job.output.finding.sentence;
     assert!(number(&job.result["accuracy"]) < 0.4);
-    assert!(sentence.contains("almost nothing") || sentence.contains("no evidence"), "{sentence}");
+    assert!(sentence.contains("little better than guessing") || sentence.contains("no evidence"), "{sentence}");
 }
