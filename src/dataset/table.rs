@@ -241,12 +241,12 @@ impl Table {
 
     pub fn to_csv(&self) -> Csv {
         let mut csv = Csv::new(self.columns.iter().map(|column| column.name.as_str()));
-        for row in 0..self.rows() {
+        csv.extend_in_parallel(self.rows(), 1024, |row, csv| {
             csv.row(self.columns.iter().map(|column| match &column.values {
                 Values::Numbers(numbers) => Cell::Number(numbers[row]),
                 Values::Texts(texts) => texts.get(row).into(),
             }));
-        }
+        });
         csv
     }
 

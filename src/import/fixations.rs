@@ -81,7 +81,7 @@ pub fn read_sheet(
         } else if [&times.onsets, &times.durations].into_iter().flatten().any(|times| times[row].is_nan()) {
             file.left_out.add("missing_time", 1);
         } else if let Some((_, Some(column))) =
-            keys.iter().find(|(key, _)| key.as_ref().is_some_and(|key| key.text(row).is_empty()))
+            keys.iter().find(|(key, _)| key.as_ref().is_some_and(|key| key.is_missing(row)))
         {
             return Err(sheet.error_at(
                 row,
@@ -115,7 +115,7 @@ pub fn read_sheet(
         let mut meaning = role.unwrap_or_default().to_string();
         if is_carried {
             meaning = unused_name(&cells.name, &columns);
-            columns.push(sheet.texts(index, &meaning));
+            columns.push(sheet.carried(index, &meaning));
         }
         let unit = times.units.iter().find(|(column, _)| *column == index).map(|(_, unit)| unit.symbol());
         let coordinates = options.coordinates.unwrap_or_default().to_string();

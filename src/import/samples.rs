@@ -134,7 +134,7 @@ pub fn read_sheet(sheet: &Sheet, version: i32, options: &Options, audit: &mut Au
             }
             _ => {
                 let name = unused_name(&cells.name, &columns);
-                columns.push(sheet.texts(index, &name));
+                columns.push(sheet.carried(index, &name));
                 (name, None)
             }
         };

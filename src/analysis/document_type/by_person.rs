@@ -11,7 +11,6 @@ use crate::dataset::csv::Csv;
 use crate::error::Result;
 use crate::learn::score::share;
 use crate::learn::{Class, Study};
-use crate::progress::Progress;
 use crate::row;
 
 /// A person's recordings are left out one at a time, or if they are many, in this many folds.
@@ -69,7 +68,9 @@ impl Basis {
     pub fn in_words(self) -> &'static str {
         match self {
             Self::OtherRecordings => "the same person's other recordings",
-            Self::WithinRecording => "earlier windows of the same recordings that shared no fixation with those tested (within-recording)",
+            Self::WithinRecording => {
+                "earlier windows of the same recordings that shared no fixation with those tested (within-recording)"
+            }
         }
     }
 
@@ -78,8 +79,14 @@ impl Basis {
         let own = rows.iter().map(|&row| &windows.all[row]).collect_vec();
         let recordings = own.chunk_by(|a, b| a.path == b.path).collect_vec();
         if self == Self::OtherRecordings {
-            let folds = recordings.iter().enumerate().flat_map(|(number, own)| vec![number % MOST_FOLDS; own.len()]).collect_vec();
-            let split = |fold: usize| (folds.iter().map(|own| *own != fold).collect(), folds.iter().positions(|own| *own == fold).collect());
+            let folds = recordings
+                .iter()
+                .enumerate()
+                .flat_map(|(number, own)| vec![number % MOST_FOLDS; own.len()])
+                .collect_vec();
+            let split = |fold: usize| {
+                (folds.iter().map(|own| *own != fold).collect(), folds.iter().positions(|own| *own == fold).collect())
+            };
             return (0..recordings.len().min(MOST_FOLDS)).map(split).collect();
         }
         let (mut train, mut test) = (Vec::new(), Vec::new());
@@ -111,7 +118,7 @@ fn people(windows: &Windows) -> Vec<Vec<usize>> {
 }
 
 impl UserDependent {
-    pub fn new(windows: &Windows, features: ArrayView2<f64>, labels: &[Class], learner: &Learner, progress: &Progress) -> Result<Self> {
+    pub fn new(windows: &Windows, features: ArrayView2<f64>, labels: &[Class], learner: &Learner) -> Result<Self> {
         let mut hits = vec![None; labels.len()];
         for basis in [Basis::OtherRecordings, Basis::WithinRecording] {
             for rows in people(windows) {
@@ -119,11 +126,18 @@ impl UserDependent {
                 let own_labels = [rows.iter().map(|&row| labels[row]).collect_vec()];
                 for (train, mut test) in basis.splits(windows, &rows) {
                     // A model must know the class, and another to take it for.
-                    let known = own_labels[0].iter().zip(&train).filter(|(_, trains)| **trains).map(|(class, _)| class).counts();
+                    let known = own_labels[0]
+                        .iter()
+                        .zip(&train)
+                        .filter(|(_, trains)| **trains)
+                        .map(|(class, _)| class)
+                        .counts();
                     test.retain(|&row| known.len() > 1 && known.contains_key(&own_labels[0][row]));
                     if !test.is_empty() {
-                        let guesses = learner.answers(own_features.view(), &train, &test, &own_labels, progress)?;
-                        test.iter().zip(&guesses[0]).for_each(|(&row, &guess)| hits[rows[row]] = Some(guess == labels[rows[row]]));
+                        let guesses = learner.answers(own_features.view(), &train, &test, &own_labels)?;
+                        test.iter()
+                            .zip(&guesses[0])
+                            .for_each(|(&row, &guess)| hits[rows[row]] = Some(guess == labels[rows[row]]));
                     }
                 }
             }
@@ -151,11 +165,18 @@ pub struct ParticipantScore {
     pub user_dependent_accuracy: Option<f64>,
 }
 
-pub fn scores(windows: &Windows, labels: &[Class], predictions: &[Class], votes: &[Vote], own: &UserDependent) -> Vec<ParticipantScore> {
+pub fn scores(
+    windows: &Windows,
+    labels: &[Class],
+    predictions: &[Class],
+    votes: &[Vote],
+    own: &UserDependent,
+) -> Vec<ParticipantScore> {
     let participant = |row: usize| &windows.path(row).recording.participant;
     let votes = votes.iter().into_group_map_by(|vote| participant(vote.first_window));
     let score = |rows: Vec<usize>| {
-        let (right, votes) = (rows.iter().filter(|&&row| labels[row] == predictions[row]).count(), &votes[participant(rows[0])]);
+        let (right, votes) =
+            (rows.iter().filter(|&&row| labels[row] == predictions[row]).count(), &votes[participant(rows[0])]);
         ParticipantScore {
             participant: participant(rows[0]).clone(),
             windows: rows.len(),
@@ -170,9 +191,18 @@ pub fn scores(windows: &Windows, labels: &[Class], predictions: &[Class], votes:
 }
 
 pub fn scores_csv(scores: &[ParticipantScore]) -> Csv {
-    let mut csv = Csv::new(["participant", "windows", "accuracy", "recordings", "vote_accuracy", "user_dependent_accuracy"]);
+    let mut csv =
+        Csv::new(["participant", "windows", "accuracy", "recordings", "vote_accuracy", "user_dependent_accuracy"]);
     for own in scores {
-        row!(csv, &own.participant, own.windows, own.accuracy, own.recordings, own.vote_accuracy, own.user_dependent_accuracy);
+        row!(
+            csv,
+            &own.participant,
+            own.windows,
+            own.accuracy,
+            own.recordings,
+            own.vote_accuracy,
+            own.user_dependent_accuracy
+        );
     }
     csv
 }

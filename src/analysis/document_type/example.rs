@@ -12,7 +12,8 @@ use crate::learn::generator;
 use crate::row;
 
 /// Each kind's width of a line, and its chance of a leap to elsewhere on the page.
-const DOCUMENTS: [(&str, f64, f64); 3] = [("novel", 700.0, 0.02), ("textbook", 620.0, 0.06), ("newspaper", 380.0, 0.06)];
+const DOCUMENTS: [(&str, f64, f64); 3] =
+    [("novel", 700.0, 0.02), ("textbook", 620.0, 0.06), ("newspaper", 380.0, 0.06)];
 
 pub fn simulated() -> Example {
     let mut csv = Csv::new(["participant", "trial", "label", "x", "y", "onset_ms", "duration_ms"]);
@@ -20,7 +21,7 @@ pub fn simulated() -> Example {
     for person in 1..=6 {
         let (stride, restlessness) = (random.gen_range(55.0..85.0), random.gen_range(0.7..1.4));
         for (trial, (label, width, leaps)) in DOCUMENTS.into_iter().enumerate() {
-            let (mut margin, mut along, mut y, mut onset) = (100.0, 0.0, 80.0, 0.0);
+            let (mut margin, mut along, mut y, mut onset) = (100.0_f64, 0.0_f64, 80.0_f64, 0.0);
             for _ in 0..500 {
                 let mut noise = || random.sample::<f64, _>(StandardNormal);
                 let duration = (220.0 * (0.3 * noise()).exp()).round();

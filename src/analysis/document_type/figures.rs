@@ -46,7 +46,10 @@ pub fn features(names: &[&str], features: ArrayView2<f64>, labels: &[Class], con
     let panel = |feature: usize| {
         let spread = |class: usize| [0.5, 0.1, 0.9].map(|q| quantile(&mut values[feature][class].clone(), q));
         let layers = [false, true].into_iter().flat_map(|is_confused| {
-            let rows = shown.iter().enumerate().filter(|(_, class)| pair.is_some_and(|pair| pair.contains(class)) == is_confused);
+            let rows = shown
+                .iter()
+                .enumerate()
+                .filter(|(_, class)| pair.is_some_and(|pair| pair.contains(class)) == is_confused);
             let rows = rows.map(|(row, &class)| (row as f64, spread(class))).collect_vec();
             let colour = if is_confused { Colour::Accent } else { Colour::Series(0) };
             [
@@ -54,9 +57,12 @@ pub fn features(names: &[&str], features: ArrayView2<f64>, labels: &[Class], con
                 Layer::points(rows.iter().map(|&(row, [median, ..])| [median, row])).colour(colour).size(4.0),
             ]
         });
-        Panel::new(Axis::linear(names[feature].replace('_', " ")), Axis::categories("", shown.iter().map(|&class| &classes[class])))
-            .size(190.0, 22.0 * shown.len() as f64 + 20.0)
-            .with_all(layers)
+        Panel::new(
+            Axis::linear(names[feature].replace('_', " ")),
+            Axis::categories("", shown.iter().map(|&class| &classes[class])),
+        )
+        .size(190.0, 22.0 * shown.len() as f64 + 20.0)
+        .with_all(layers)
     };
     let confused = pair.map(|pair @ [a, b]| {
         format!(

@@ -11,14 +11,15 @@ use crate::learn::Class;
 use crate::learn::design::{Design, Rows, Scaling};
 use crate::learn::gram::{Gram, padded, zeros};
 use crate::learn::one_vs_one::{Model, OneVsOne};
-use crate::learn::splits::Splits;
+use crate::learn::splits::{Splits, Task};
 use crate::learn::svm::Kernel;
 use crate::learn::svm::kernel_cache::{Space, Targets};
 use crate::progress::Progress;
 
-pub struct Learner {
+pub struct Learner<'p> {
     c: f64,
-    workspace: OneVsOne,
+    workspace: OneVsOne<'p>,
+    progress: &'p Progress,
 }
 
 /// What `predict` needs. It is stored, so fields are only ever added.
@@ -34,7 +35,9 @@ pub struct Trained {
 
 /// The features with `means` for those that are undefined.
 fn filled(features: ArrayView2<f64>, means: &[f64]) -> Design {
-    let value = |(row, column): (usize, usize)| Some(features[[row, column]]).filter(|value| !value.is_nan()).unwrap_or(means[column]);
+    let value = |(row, column): (usize, usize)| {
+        Some(features[[row, column]]).filter(|value| !value.is_nan()).unwrap_or(means[column])
+    };
     Design::dense(Array2::from_shape_fn(features.dim(), value))
 }
 
@@ -64,25 +67,39 @@ fn gram(space: &Space) -> Gram {
     gram
 }
 
-impl Learner {
-    pub fn new(classes: usize, c: f64, validation: &Validation) -> Self {
-        Self { c, workspace: OneVsOne::new(classes, validation.class_weight, validation.solver) }
+impl<'p> Learner<'p> {
+    pub fn new(classes: usize, c: f64, validation: &Validation, progress: &'p Progress) -> Self {
+        Self { c, workspace: OneVsOne::new(classes, validation.class_weight, validation.solver, progress), progress }
     }
 
     /// For each labelling, the classes of the rows in `test` by a model of those in `train`. Each is a step.
-    pub fn answers(&self, features: ArrayView2<f64>, train: &[bool], test: &[usize], labellings: &[Vec<Class>], progress: &Progress) -> Result<Vec<Vec<Class>>> {
+    pub fn answers(
+        &self,
+        features: ArrayView2<f64>,
+        train: &[bool],
+        test: &[usize],
+        labellings: &[Vec<Class>],
+    ) -> Result<Vec<Vec<Class>>> {
         let gram = gram(&standardised(features, train).1);
-        let answer = |workspace: &mut OneVsOne, labels: &Vec<Class>| {
-            progress.step().map(|()| workspace.prepare(&gram, labels).predict(self.c, train, test))
+        let answer = |workspace: &mut OneVsOne<'p>, labels: &Vec<Class>| {
+            let classes = workspace.prepare(&gram, labels).predict(self.c, &[Task { train, test }]).remove(0);
+            self.progress.step().map(|()| classes)
         };
         labellings.par_iter().map_init(|| self.workspace.clone(), answer).collect()
     }
 
     /// For each labelling, every row's class by the split that holds it out.
-    pub fn cross_validate(&self, features: ArrayView2<f64>, splits: &Splits, labellings: &[Vec<Class>], progress: &Progress) -> Result<Vec<Vec<Class>>> {
+    pub fn cross_validate(
+        &self,
+        features: ArrayView2<f64>,
+        splits: &Splits,
+        labellings: &[Vec<Class>],
+    ) -> Result<Vec<Vec<Class>>> {
         let mut pooled = vec![vec![0; features.nrows()]; labellings.len()];
         for split in &splits.outer {
-            for (pooled, classes) in pooled.iter_mut().zip(self.answers(features, &split.train, &split.test, labellings, progress)?) {
+            for (pooled, classes) in
+                pooled.iter_mut().zip(self.answers(features, &split.train, &split.test, labellings)?)
+            {
                 split.test.iter().zip(classes).for_each(|(&row, class)| pooled[row] = class);
             }
         }
@@ -101,12 +118,17 @@ impl Trained {
     /// Features are matched by name, so a model outlives additions to them.
     pub fn predict(&self, names: &[&str], features: ArrayView2<f64>) -> Result<Vec<Class>> {
         let position = |own: &String| {
-            names.iter().position(|name| name == own).ok_or_else(|| Error::internal(format!("there is no feature {}", quoted(own))))
+            names
+                .iter()
+                .position(|name| name == own)
+                .ok_or_else(|| Error::internal(format!("there is no feature {}", quoted(own))))
         };
         let columns: Vec<usize> = self.features.iter().map(position).try_collect()?;
-        let new = Space::plain(filled(features.select(Axis(1), &columns).view(), &self.scaling.means).scaled(&self.scaling));
+        let new =
+            Space::plain(filled(features.select(Axis(1), &columns).view(), &self.scaling.means).scaled(&self.scaling));
         let known = Space::plain(self.rows.clone());
-        let (targets, mut likeness) = (Targets::new(&known, (0..self.rows.len).collect()), zeros(padded(self.rows.len)));
+        let (targets, mut likeness) =
+            (Targets::new(&known, (0..self.rows.len).collect()), zeros(padded(self.rows.len)));
         let class = |row| {
             targets.kernel_row(self.kernel, &new, row, &mut likeness);
             self.model.predict(&likeness).0

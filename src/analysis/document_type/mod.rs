@@ -8,7 +8,7 @@ mod timeline;
 mod windows;
 
 use itertools::Itertools;
-use ndarray::{Array2, s};
+use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -109,10 +109,10 @@ impl Analysis for DocumentType {
         progress.stage("features", 0.0..0.05, windows.all.len());
         let (names, features) = windows.features(self.features, progress)?;
         let (study, test) = (&evaluation.study, evaluation.permutation_test(&self.validation));
-        let learner = Learner::new(study.classes, self.c, &self.validation);
+        let learner = Learner::new(study.classes, self.c, &self.validation, progress);
 
         progress.stage("cross-validation", 0.05..0.9, evaluation.splits.outer.len() * test.labellings.len());
-        let mut answers = learner.cross_validate(features.view(), &evaluation.splits, &test.labellings, progress)?;
+        let mut answers = learner.cross_validate(features.view(), &evaluation.splits, &test.labellings)?;
         let shuffled = answers.iter().zip(&test.labellings).skip(1);
         let shuffled_scores = shuffled.map(|(guesses, labels)| score::balanced_accuracy(labels, guesses)).collect();
         let predictions = answers.swap_remove(0);
@@ -121,15 +121,19 @@ impl Analysis for DocumentType {
         verdict.left_out.add("recordings_too_short", windows.too_short);
 
         progress.stage("baselines", 0.9..1.0, 2 * evaluation.splits.outer.len());
-        let lengths = Array2::from_shape_fn((study.rows(), 1), |(row, _)| (windows.path(row).fixations.len() as f64).ln());
+        let lengths =
+            Array2::from_shape_fn((study.rows(), 1), |(row, _)| (windows.path(row).fixations.len() as f64).ln());
         let mut simpler = vec![("fixation_count", lengths.view())];
-        simpler.extend((self.features != FeatureSet::Kunze).then(|| ("kunze", features.slice(s![.., ..FeatureSet::KUNZE_COUNT]))));
+        simpler.extend(
+            (self.features != FeatureSet::Kunze)
+                .then(|| ("kunze", features.view().split_at(Axis(1), FeatureSet::KUNZE_COUNT).0)),
+        );
         for (name, features) in simpler {
-            let guesses = learner.cross_validate(features, &evaluation.splits, &test.labellings[..1], progress)?;
+            let guesses = learner.cross_validate(features, &evaluation.splits, &test.labellings[..1])?;
             verdict.baselines.insert(name.into(), score::accuracy(&study.labels, &guesses[0]));
         }
         let votes = by_person::votes(study, &predictions);
-        let own = UserDependent::new(&windows, features.view(), &study.labels, &learner, progress)?;
+        let own = UserDependent::new(&windows, features.view(), &study.labels, &learner)?;
         let outcome = Outcome {
             recordings: votes.len(),
             vote_accuracy: votes.iter().filter(|vote| vote.is_right()).count() as f64 / votes.len() as f64,
@@ -141,20 +145,41 @@ impl Analysis for DocumentType {
             verdict,
         };
 
-        let mut artifacts = evaluation.artifacts(&outcome.verdict, &Extra { before: windows.columns(), after: Vec::new() });
+        let mut artifacts =
+            evaluation.artifacts(&outcome.verdict, &Extra { before: windows.columns(), after: Vec::new() });
         let telling = figures::features(&names, features.view(), &study.labels, &outcome.verdict.confusion);
-        artifacts.insert(2, Artifact::figure("features", "The features that best part the classes, and the two most confused.", telling));
+        artifacts.insert(
+            2,
+            Artifact::figure(
+                "features",
+                "The features that best part the classes, and the two most confused.",
+                telling,
+            ),
+        );
         artifacts.extend([
-            Artifact::figure("participants", "Each participant's accuracy.", figures::participants(&outcome.by_participant)),
+            Artifact::figure(
+                "participants",
+                "Each participant's accuracy.",
+                figures::participants(&outcome.by_participant),
+            ),
             Artifact::csv("features", "Every window's features.", windows.to_csv(&evaluation, &names, features.view())),
-            Artifact::csv("participants", "Each participant's accuracy.", by_person::scores_csv(&outcome.by_participant)),
-            Artifact::csv("votes", "Each recording's class by its windows' vote.", by_person::votes_csv(&votes, &windows, &evaluation.classes)),
+            Artifact::csv(
+                "participants",
+                "Each participant's accuracy.",
+                by_person::scores_csv(&outcome.by_participant),
+            ),
+            Artifact::csv(
+                "votes",
+                "Each recording's class by its windows' vote.",
+                by_person::votes_csv(&votes, &windows, &evaluation.classes),
+            ),
         ]);
         let mut finding = evaluation.finding(&outcome.verdict);
         finding.sentence += &format!(" By their windows' vote, {} of recordings were.", percent(outcome.vote_accuracy));
         finding.figures.shift_insert(1, "vote_accuracy".into(), outcome.vote_accuracy);
         let methods = self.methods(&viewing, &evaluation, &outcome, names.len());
         let trained = learner.train(features.view(), &study.labels, &names, evaluation.classes.clone());
+        progress.check()?;
         Ok(Output { model: Some(serde_json::to_vec(&trained)?), ..Output::new(outcome, finding, methods, artifacts) })
     }
 
@@ -202,10 +227,17 @@ impl DocumentType {
     fn methods(&self, viewing: &Viewing, evaluation: &Evaluation, outcome: &Outcome, features: usize) -> String {
         let described = match self.features {
             FeatureSet::Kunze => "",
-            FeatureSet::Extended => ", extended by histograms of saccades' direction, length and turning, the scanpath's course over 1 to 16 fixations, and its rhythm",
+            FeatureSet::Extended => {
+                ", extended by histograms of saccades' direction, length and turning, the scanpath's course over 1 to 16 fixations, and its rhythm"
+            }
         };
         let own = outcome.user_dependent_accuracy.zip(outcome.user_dependent_basis).map(|(accuracy, basis)| {
-            format!(" Trained on {}, the model classified {} of {} windows correctly.", basis.in_words(), percent(accuracy), outcome.user_dependent_windows)
+            format!(
+                " Trained on {}, the model classified {} of {} windows correctly.",
+                basis.in_words(),
+                percent(accuracy),
+                outcome.user_dependent_windows
+            )
         });
         format!(
             "{} Each recording was cut into windows of {} fixations, starting every {}; a shorter recording was one window. \

@@ -62,13 +62,17 @@ impl<'a> Prediction<'a> {
 /// Each fixation goes with the window whose middle is nearest, and lasts until the next begins.
 fn stretches<'a>(path: &Scanpath, windows: &[(&Window, Class)], names: &'a [String]) -> Vec<Stretch<'a>> {
     let [first, last] = [0, path.fixations.len() - 1].map(|index| path.fixations[index]);
-    let changes = windows.array_windows().filter(|[before, after]| before.1 != after.1).map(|[(before, _), (after, class)]| {
-        let between = (before.fixations.start + before.fixations.end + after.fixations.start + after.fixations.end) / 4;
-        (path.fixations[between].onset_ms, *class)
-    });
+    let changes =
+        windows.array_windows().filter(|[before, after]| before.1 != after.1).map(|[(before, _), (after, class)]| {
+            let between =
+                (before.fixations.start + before.fixations.end + after.fixations.start + after.fixations.end) / 4;
+            (path.fixations[between].onset_ms, *class)
+        });
     let starts = windows.first().map(|(_, class)| (first.onset_ms, *class)).into_iter().chain(changes);
     let edges = starts.chain([(last.onset_ms + last.duration_ms.max(0.0), 0)]).tuple_windows();
-    edges.map(|((start_ms, class), (end_ms, _))| Stretch { start_ms, end_ms, label: &names[usize::from(class)] }).collect()
+    edges
+        .map(|((start_ms, class), (end_ms, _))| Stretch { start_ms, end_ms, label: &names[usize::from(class)] })
+        .collect()
 }
 
 fn minutes<'a, 's>(names: &'a [String], stretches: impl Iterator<Item = &'s Stretch<'s>>) -> IndexMap<&'a str, f64> {

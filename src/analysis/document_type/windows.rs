@@ -37,7 +37,9 @@ impl<'a> Windows<'a> {
         let cut = |(path, length)| windows(length, size, step).map(move |fixations| Window { path, fixations });
         let all = long_enough.flat_map(cut).collect_vec();
         if all.is_empty() {
-            return Err(Error::unsuitable(format!("No recording has the {FEWEST_FIXATIONS} fixations that a window needs.")));
+            return Err(Error::unsuitable(format!(
+                "No recording has the {FEWEST_FIXATIONS} fixations that a window needs."
+            )));
         }
         Ok(Self { scanpaths: &viewing.scanpaths, all, too_short })
     }
@@ -48,7 +50,9 @@ impl<'a> Windows<'a> {
 
     /// The features' names, and a row of them for each window. Each window is a step of `progress`.
     pub fn features(&self, set: FeatureSet, progress: &Progress) -> Result<(Vec<&'static str>, Array2<f64>)> {
-        let of = |window: &Window| progress.step().map(|()| set.of(&self.scanpaths[window.path].fixations[window.fixations.clone()]));
+        let of = |window: &Window| {
+            progress.step().map(|()| set.of(&self.scanpaths[window.path].fixations[window.fixations.clone()]))
+        };
         let rows: Vec<Features> = self.all.par_iter().map(of).collect::<Result<_>>()?;
         let names = rows[0].iter().map(|(name, _)| *name).collect_vec();
         let values = Array2::from_shape_fn((rows.len(), names.len()), |(row, feature)| rows[row][feature].1);
@@ -59,7 +63,10 @@ impl<'a> Windows<'a> {
     pub fn columns(&self) -> Vec<Column> {
         let each = || (0..self.all.len()).map(|window| (&self.path(window).recording, &self.all[window].fixations));
         vec![
-            Column::texts("id", each().map(|(recording, fixations)| format!("{}/{}", recording.id(), fixations.start + 1))),
+            Column::texts(
+                "id",
+                each().map(|(recording, fixations)| format!("{}/{}", recording.id(), fixations.start + 1)),
+            ),
             Column::texts("participant", each().map(|(recording, _)| &recording.participant)),
             Column::texts("trial", each().map(|(recording, _)| &recording.trial)),
             Column::numbers("first_fixation", each().map(|(_, fixations)| fixations.start as f64 + 1.0).collect()),
@@ -71,7 +78,10 @@ impl<'a> Windows<'a> {
         let keys = self.columns();
         let mut csv = Csv::new(keys.iter().map(|key| key.name.as_str()).chain(["label"]).chain(names.iter().copied()));
         for (row, (values, &class)) in features.outer_iter().zip(&evaluation.study.labels).enumerate() {
-            let keys = keys.iter().map(|key| Cell::from(key.text(row))).chain([(&evaluation.classes[usize::from(class)]).into()]);
+            let keys = keys
+                .iter()
+                .map(|key| Cell::from(key.text(row)))
+                .chain([(&evaluation.classes[usize::from(class)]).into()]);
             csv.row(keys.chain(values.iter().map(|&value| rounded(value).into())));
         }
         csv

@@ -38,7 +38,8 @@ pub fn simulated() -> Example {
             row!(csv, format!("P{person:02}"), trial, sample as f64 * STEP_MS, x, y);
         }
     }
-    let screen = json!({"width_px": SCREEN[0], "height_px": SCREEN[1], "width_cm": 43, "height_cm": 27, "distance_cm": 60});
+    let screen =
+        json!({"width_px": SCREEN[0], "height_px": SCREEN[1], "width_cm": 43, "height_cm": 27, "distance_cm": 60});
     Example {
         name: "Simulated gaze samples",
         files: vec![File::new("simulated_samples.csv", csv.into_bytes())],

@@ -25,11 +25,18 @@ pub fn trace(samples: &Samples, number: usize, detected: &Detected<Measures>) ->
 
     let spans = fixations.iter().map(|at| [at.timing.onset_ms / 1e3, at.timing.offset_ms.min(time[end - 1]) / 1e3]);
     let line = |axis: &[f64]| Layer::line(shown.iter().map(|&i| [time[i] / 1e3, axis[i]])).size(1.2);
-    let panel = Panel::new(Axis::linear("Time (s)").range(time[start] / 1e3, time[end - 1] / 1e3 + 1e-6), Axis::linear("Position"))
-        .size(720.0, 280.0)
-        .with(Layer::rectangles(spans.map(|[from, to]| [from, f64::NAN, to, f64::NAN])).colour(Colour::Pale).named("Fixation"))
-        .with(line(x).series(0, "x"))
-        .with(line(y).series(1, "y, downwards"));
+    let panel = Panel::new(
+        Axis::linear("Time (s)").range(time[start] / 1e3, time[end - 1] / 1e3 + 1e-6),
+        Axis::linear("Position"),
+    )
+    .size(720.0, 280.0)
+    .with(
+        Layer::rectangles(spans.map(|[from, to]| [from, f64::NAN, to, f64::NAN]))
+            .colour(Colour::Pale)
+            .named("Fixation"),
+    )
+    .with(line(x).series(0, "x"))
+    .with(line(y).series(1, "y, downwards"));
     let title = format!("Gaze of participant {} in trial {}", recording.participant, recording.trial);
     let figure = Figure::new(title, panel).note("Positions are in the data's own units. A gap in a line is lost data.");
 
@@ -46,17 +53,20 @@ pub fn overview(detected: &[Detected<Measures>], scale: Scale) -> Figure {
     let width = (quantile(&mut durations, 0.99).max(1.0) / BINS as f64 / 10.0).ceil() * 10.0;
     let counts = durations.iter().counts_by(|ms| (ms / width) as usize);
     let bar = |bin: usize| [bin as f64 * width, 0.0, (bin + 1) as f64 * width, *counts.get(&bin).unwrap_or(&0) as f64];
-    let histogram = Panel::new(Axis::linear("Duration (ms)").from_zero(), Axis::linear("Fixations").from_zero().whole())
-        .title("Fixations")
-        .with(Layer::rectangles((0..=BINS).map(bar)));
+    let histogram =
+        Panel::new(Axis::linear("Duration (ms)").from_zero(), Axis::linear("Fixations").from_zero().whole())
+            .title("Fixations")
+            .with(Layer::rectangles((0..=BINS).map(bar)));
 
     let all = detected.iter().flat_map(|found| &found.measures.saccades);
     let some = all.clone().step_by(all.count() / MOST_POINTS + 1);
-    let points = some.map(|saccade| [saccade.amplitude(), saccade.peak_speed]).filter(|[amplitude, _]| *amplitude > 0.0);
+    let points =
+        some.map(|saccade| [saccade.amplitude(), saccade.peak_speed]).filter(|[amplitude, _]| *amplitude > 0.0);
     let unit = scale.unit();
-    let sequence = Panel::new(Axis::log(format!("Amplitude ({unit})")), Axis::log(format!("Peak velocity ({unit} a second)")))
-        .title("Saccades: the main sequence")
-        .with(Layer::points(points.map(|point| point.map(|value| f64::from(value as f32)))));
+    let sequence =
+        Panel::new(Axis::log(format!("Amplitude ({unit})")), Axis::log(format!("Peak velocity ({unit} a second)")))
+            .title("Saccades: the main sequence")
+            .with(Layer::points(points.map(|point| point.map(|value| f64::from(value as f32)))));
     Figure::grid("The events found", [histogram, sequence])
         .note(format!("The longest 1% of fixations may lie beyond the axis. At most {MOST_POINTS} saccades are drawn."))
 }

@@ -142,7 +142,13 @@ impl Events {
         Ok(Cow::Owned(Samples::new(samples.table.select(&rows), samples.scene.clone())))
     }
 
-    fn detect(&self, samples: &Samples, scale: Scale, left_out: &mut LeftOut, progress: &Progress) -> Result<Vec<Detected<Measures>>> {
+    fn detect(
+        &self,
+        samples: &Samples,
+        scale: Scale,
+        left_out: &mut LeftOut,
+        progress: &Progress,
+    ) -> Result<Vec<Detected<Measures>>> {
         let mut detected = detect(samples, &self.detection, scale, progress, Measures::of)?;
         if let Some([width, height]) = self.frame {
             for fixations in detected.iter_mut().flat_map(|found| &mut found.fixations) {
@@ -177,7 +183,10 @@ fn finding(outcome: &Outcome) -> Finding {
         recordings(outcome.recordings.len()),
         percent(outcome.data_loss)
     );
-    let figures =
-        [("fixations", outcome.fixations as f64), ("saccades", outcome.saccades as f64), ("data_loss", outcome.data_loss)];
+    let figures = [
+        ("fixations", outcome.fixations as f64),
+        ("saccades", outcome.saccades as f64),
+        ("data_loss", outcome.data_loss),
+    ];
     Finding::new(sentence, figures)
 }

@@ -95,7 +95,14 @@ impl RecordingReport {
 }
 
 impl Outcome {
-    pub fn new(samples: &Samples, detected: &[Detected<Measures>], detector: Detector, scale: Scale, mut warnings: Vec<String>, left_out: LeftOut) -> Self {
+    pub fn new(
+        samples: &Samples,
+        detected: &[Detected<Measures>],
+        detector: Detector,
+        scale: Scale,
+        mut warnings: Vec<String>,
+        left_out: LeftOut,
+    ) -> Self {
         let pairs = || samples.recordings.iter().zip(detected);
         let recordings = pairs().map(|(recording, found)| RecordingReport::new(recording, found)).collect_vec();
         let failed = pairs().filter(|(_, found)| found.fixations.is_none()).map(|(own, _)| own.id()).collect_vec();

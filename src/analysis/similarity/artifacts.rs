@@ -20,13 +20,21 @@ use crate::row;
 const MOST_ROWS: usize = 100;
 const MOST_NAMED: usize = 24;
 
-pub fn all(viewing: &Viewing, scores: &[Score], labelling: Option<&Labelling>, comparisons: &[Comparison], radius: f64, progress: &Progress) -> Result<Vec<Artifact>> {
+pub fn all(
+    viewing: &Viewing,
+    scores: &[Score],
+    labelling: Option<&Labelling>,
+    comparisons: &[Comparison],
+    radius: f64,
+    progress: &Progress,
+) -> Result<Vec<Artifact>> {
     let paths = &viewing.scanpaths;
     let mut classes = vec![None; paths.len()];
     if let Some(Labelling { kept, study, .. }) = labelling {
         kept.iter().zip(&study.labels).for_each(|(&path, &class)| classes[path] = Some(usize::from(class)));
     }
-    let labels = classes.iter().map(|class| class.zip(labelling).map_or("", |(class, own)| &own.classes[class])).collect_vec();
+    let labels =
+        classes.iter().map(|class| class.zip(labelling).map_or("", |(class, own)| &own.classes[class])).collect_vec();
     let order = (0..paths.len()).sorted_by_key(|&path| classes[path].unwrap_or(usize::MAX)).collect_vec();
     let size = paths.len().div_ceil(MOST_ROWS);
     let blocks = order.chunk_by(|&a, &b| classes[a] == classes[b]);
@@ -38,7 +46,9 @@ pub fn all(viewing: &Viewing, scores: &[Score], labelling: Option<&Labelling>, c
     let firsts = blocks.iter().map(|block| block[0]);
     let axis = match labelling {
         Some(labelling) => Axis::groups(format!("Scanpaths by {}", labelling.column), firsts.map(|path| labels[path])),
-        None if paths.len() <= MOST_NAMED => Axis::categories("Scanpath", firsts.map(|path| paths[path].recording.id())),
+        None if paths.len() <= MOST_NAMED => {
+            Axis::categories("Scanpath", firsts.map(|path| paths[path].recording.id()))
+        }
         None => Axis::groups("Scanpaths by participant", firsts.map(|path| &paths[path].recording.participant)),
     };
     let matrix = |(number, score): (usize, &Score)| {
@@ -52,8 +62,16 @@ pub fn all(viewing: &Viewing, scores: &[Score], labelling: Option<&Labelling>, c
         artifacts.push(Artifact::csv("contrast", caption, contrast_table(comparisons)));
     }
     let recurrences = recurrences(paths, &labels, radius, progress)?;
-    artifacts.push(Artifact::csv("pairs", "Every pair of scanpaths, by their ids, with its scores.", pairs(paths, scores, progress)?));
-    artifacts.push(Artifact::csv("recurrence", "Each scanpath's id, label and recurrence measures, in percent.", recurrences));
+    artifacts.push(Artifact::csv(
+        "pairs",
+        "Every pair of scanpaths, by their ids, with its scores.",
+        pairs(paths, scores, progress)?,
+    ));
+    artifacts.push(Artifact::csv(
+        "recurrence",
+        "Each scanpath's id, label and recurrence measures, in percent.",
+        recurrences,
+    ));
     Ok(artifacts)
 }
 
@@ -81,7 +99,9 @@ fn matrix(score: &Score, blocks: &[&[usize]], axis: &Axis) -> Figure {
         false => "Grey marks a scanpath against itself, or a pair with no score.".into(),
     };
     let meaning = if score.is_distance { "Less is more alike" } else { "More is more alike" };
-    Figure::new(format!("{} of {n} scanpaths", score.title), panel).colour_bar(ColourBar::new(meaning, Ramp::Viridis)).note(note)
+    Figure::new(format!("{} of {n} scanpaths", score.title), panel)
+        .colour_bar(ColourBar::new(meaning, Ramp::Viridis))
+        .note(note)
 }
 
 fn contrast(comparisons: &[Comparison], label: &str) -> Figure {
@@ -90,29 +110,45 @@ fn contrast(comparisons: &[Comparison], label: &str) -> Figure {
             Some(p_value) => format!("{} (p = {p_value:.3})", own.title),
             None => own.title.into(),
         };
-        let bars = |mean: fn(&Comparison) -> Option<f64>| Layer::bars(some.iter().map(|own| mean(own).unwrap_or(f64::NAN)));
+        let bars =
+            |mean: fn(&Comparison) -> Option<f64>| Layer::bars(some.iter().map(|own| mean(own).unwrap_or(f64::NAN)));
         Panel::new(Axis::linear(meaning), Axis::categories("", some.iter().map(name)))
             .size(400.0, 34.0 * some.len() as f64 + 10.0)
             .with(bars(|own| own.within).series(0, format!("Same {label}")))
             .with(bars(|own| own.between).series(1, format!("Different {label}")))
     };
     let (distances, similarities) = comparisons.iter().partition(|own| own.measure == "dtw");
-    let parts: [(Vec<_>, _); 2] = [(similarities, "Mean similarity"), (distances, "Mean distance (less is more alike)")];
-    Figure::grid(format!("Pairs of scanpaths by {label}"), parts.into_iter().filter(|(some, _)| !some.is_empty()).map(panel))
-        .columns(1)
-        .note("The p-values are one-sided, from shuffled labels, and corrected for the number of scores.")
+    let parts: [(Vec<_>, _); 2] =
+        [(similarities, "Mean similarity"), (distances, "Mean distance (less is more alike)")];
+    Figure::grid(
+        format!("Pairs of scanpaths by {label}"),
+        parts.into_iter().filter(|(some, _)| !some.is_empty()).map(panel),
+    )
+    .columns(1)
+    .note("The p-values are one-sided, from shuffled labels, and corrected for the number of scores.")
 }
 
 fn contrast_table(comparisons: &[Comparison]) -> Csv {
-    let mut csv = Csv::new(["measure", "within", "between", "within_pairs", "between_pairs", "p_value", "adjusted_p_value"]);
+    let mut csv =
+        Csv::new(["measure", "within", "between", "within_pairs", "between_pairs", "p_value", "adjusted_p_value"]);
     for own in comparisons {
-        row!(csv, own.measure, own.within, own.between, own.within_pairs, own.between_pairs, own.p_value, own.adjusted_p_value);
+        row!(
+            csv,
+            own.measure,
+            own.within,
+            own.between,
+            own.within_pairs,
+            own.between_pairs,
+            own.p_value,
+            own.adjusted_p_value
+        );
     }
     csv
 }
 
 fn pairs(paths: &[Scanpath], scores: &[Score], progress: &Progress) -> Result<Csv> {
-    let edits = scores.iter().filter(|score| !score.edits.is_empty()).map(|score| ("levenshtein_distance", &score.edits));
+    let edits =
+        scores.iter().filter(|score| !score.edits.is_empty()).map(|score| ("levenshtein_distance", &score.edits));
     let columns = scores.iter().map(|score| (score.name, &score.values)).chain(edits).collect_vec();
     let ids = paths.iter().map(|path| Written::new(&path.recording.id())).collect_vec();
     let mut csv = Csv::new(["a", "b"].into_iter().chain(columns.iter().map(|(name, _)| *name)));
@@ -130,8 +166,11 @@ fn pairs(paths: &[Scanpath], scores: &[Score], progress: &Progress) -> Result<Cs
 fn recurrences(paths: &[Scanpath], labels: &[&str], radius: f64, progress: &Progress) -> Result<Csv> {
     let measure = |path| progress.check().map(|()| recurrence(&positions(path), radius));
     let found: Vec<Recurrence> = paths.par_iter().map(measure).collect::<Result<_>>()?;
-    let mut csv = Csv::new(["id", "participant", "trial", "stimulus", "label", "fixations", "rec", "det", "lam", "corm"]);
-    for (Scanpath { recording: own, fixations, .. }, &label, Recurrence { rec, det, lam, corm }) in itertools::izip!(paths, labels, found) {
+    let mut csv =
+        Csv::new(["id", "participant", "trial", "stimulus", "label", "fixations", "rec", "det", "lam", "corm"]);
+    for (Scanpath { recording: own, fixations, .. }, &label, Recurrence { rec, det, lam, corm }) in
+        itertools::izip!(paths, labels, found)
+    {
         row!(csv, own.id(), &own.participant, &own.trial, &own.stimulus, label, fixations.len(), rec, det, lam, corm);
     }
     Ok(csv)

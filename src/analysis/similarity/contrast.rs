@@ -58,7 +58,11 @@ impl Mean {
     }
 }
 
-pub fn compare(scores: &[Score], tested: Option<(&Labelling, &PermutationTest)>, progress: &Progress) -> Result<Vec<Comparison>> {
+pub fn compare(
+    scores: &[Score],
+    tested: Option<(&Labelling, &PermutationTest)>,
+    progress: &Progress,
+) -> Result<Vec<Comparison>> {
     let batches = tested.map_or(0, |(_, test)| test.labellings.len().div_ceil(LANES));
     progress.stage("permutations", 0.7..0.9, scores.len() * batches);
     let compare = |score: &Score| {
@@ -136,7 +140,9 @@ impl Pairs {
             let lanes = |row: usize| std::array::from_fn(|lane| batch[lane.min(batch.len() - 1)][row].into());
             let (sums, counts) = self.within(&(0..self.partners.len()).map(lanes).collect_vec());
             // The scores sum to zero, so the sum between labels is the negative of that within.
-            let contrast = |(sum, count): (f64, f64)| if 0.0 < count && count < all { sum / count + sum / (all - count) } else { 0.0 };
+            let contrast = |(sum, count): (f64, f64)| {
+                if 0.0 < count && count < all { sum / count + sum / (all - count) } else { 0.0 }
+            };
             Ok(sums.into_iter().zip(counts).take(batch.len()).map(contrast).collect_vec())
         };
         Ok(labellings.par_chunks(LANES).map(of_batch).collect::<Result<Vec<_>>>()?.concat())

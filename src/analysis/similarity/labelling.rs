@@ -38,11 +38,16 @@ impl Labelling {
     fn by(viewing: &Viewing, name: &str, people: &[impl Ord]) -> Result<Self> {
         let values = viewing.values("label", name)?;
         let kept = values.iter().positions(|value| !value.is_empty()).collect_vec();
-        let classes = kept.iter().map(|&path| &values[path]).unique().sorted_by(|a, b| natural_order(a, b)).collect_vec();
-        let class_of = |&path: &usize| classes.partition_point(|class| natural_order(class, &values[path]).is_lt()) as Class;
+        let classes =
+            kept.iter().map(|&path| &values[path]).unique().sorted_by(|a, b| natural_order(a, b)).collect_vec();
+        let class_of =
+            |&path: &usize| classes.partition_point(|class| natural_order(class, &values[path]).is_lt()) as Class;
         let groups = Factor::new(&kept.iter().map(|&path| &people[path]).collect_vec());
         let has_people = groups.levels > 1;
-        let mut study = Study::new(kept.iter().map(class_of).collect(), if has_people { groups } else { Factor::distinct(kept.len()) });
+        let mut study = Study::new(
+            kept.iter().map(class_of).collect(),
+            if has_people { groups } else { Factor::distinct(kept.len()) },
+        );
 
         let stimuli = Factor::new(&kept.iter().map(|&path| &viewing.scanpaths[path].recording.stimulus).collect_vec());
         let gives_away = stimuli.determines(&study.labels) && !stimuli.determines(&study.groups.of_row);
@@ -59,7 +64,9 @@ impl Labelling {
         };
         let labels = &labelling.study.labels;
         let has_pair = |shares_label: bool| {
-            (0..labels.len()).array_combinations().any(|[a, b]| labelling.counts(a, b) && (labels[a] == labels[b]) == shares_label)
+            (0..labels.len())
+                .array_combinations()
+                .any(|[a, b]| labelling.counts(a, b) && (labels[a] == labels[b]) == shares_label)
         };
         if !has_pair(true) || !has_pair(false) {
             let detail = format!(

@@ -87,7 +87,8 @@ impl ScanMatchSettings {
     fn measure(&self, scanpaths: &[Scanpath]) -> ScanMatch {
         let [columns, rows] = self.grid;
         let sequence = |Scanpath { fixations, frame, .. }: &Scanpath| {
-            let place = |offset: f64, extent: f64, cells: usize| ((offset * cells as f64 / extent) as usize).min(cells - 1);
+            let place =
+                |offset: f64, extent: f64, cells: usize| ((offset * cells as f64 / extent) as usize).min(cells - 1);
             let cell = |at: &Fixation| {
                 place(at.y - frame.top, frame.height, rows) * columns + place(at.x - frame.left, frame.width, columns)
             };
@@ -96,7 +97,12 @@ impl ScanMatchSettings {
                 None => fixations.iter().map(cell).collect(),
             }
         };
-        ScanMatch { sequences: scanpaths.iter().map(sequence).collect(), grid: self.grid, threshold: self.threshold, gap: self.gap }
+        ScanMatch {
+            sequences: scanpaths.iter().map(sequence).collect(),
+            grid: self.grid,
+            threshold: self.threshold,
+            gap: self.gap,
+        }
     }
 }
 

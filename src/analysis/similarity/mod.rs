@@ -143,7 +143,10 @@ impl Analysis for Similarity {
         let test = labelling.as_ref().map(|labelling| labelling.permutation_test(self.permutations, self.seed));
         let measures = contrast::compare(&scores, labelling.as_ref().zip(test.as_ref()), progress)?;
         let mut left_out = viewing.left_out.clone();
-        left_out.add("scanpaths_without_label", labelling.as_ref().map_or(0, |own| viewing.scanpaths.len() - own.kept.len()));
+        left_out.add(
+            "scanpaths_without_label",
+            labelling.as_ref().map_or(0, |own| viewing.scanpaths.len() - own.kept.len()),
+        );
         let outcome = Outcome {
             scanpaths: viewing.scanpaths.len(),
             pairs: scores[0].values.len(),
@@ -159,7 +162,8 @@ impl Analysis for Similarity {
         progress.stage("tables", 0.9..1.0, 1);
         let radius = self.recurrence_radius.unwrap_or_default();
         let artifacts = artifacts::all(&viewing, &scores, labelling.as_ref(), &outcome.measures, radius, progress)?;
-        let (finding, methods) = (wording::finding(&outcome), wording::methods(self, &viewing, labelling.as_ref(), &outcome));
+        let (finding, methods) =
+            (wording::finding(&outcome), wording::methods(self, &viewing, labelling.as_ref(), &outcome));
         Ok(Output::new(outcome, finding, methods, artifacts))
     }
 
@@ -202,7 +206,9 @@ fn check_size(viewing: &Viewing) -> Result<()> {
             count * (count - 1) / 2
         ),
         None if count < 2 => {
-            return Err(Error::unsuitable("There is only one scanpath. Upload two or more, told apart by `participant` or `trial`."));
+            return Err(Error::unsuitable(
+                "There is only one scanpath. Upload two or more, told apart by `participant` or `trial`.",
+            ));
         }
         None => return Ok(()),
     };

@@ -19,7 +19,9 @@ pub fn notes(tested: Option<(&Labelling, &PermutationTest)>, comparisons: &[Comp
         notes.push("`dtw` is a sum of distances, so it grows with the scanpaths' lengths.".into());
     }
     let Some((labelling, test)) = tested else {
-        notes.push("No label was contrasted. Name a column as `label` to test whether its classes are more alike.".into());
+        notes.push(
+            "No label was contrasted. Name a column as `label` to test whether its classes are more alike.".into(),
+        );
         return notes;
     };
     if labelling.rests_on_stimuli {
@@ -38,7 +40,8 @@ pub fn notes(tested: Option<(&Labelling, &PermutationTest)>, comparisons: &[Comp
     }
     let scores = comparisons.iter().filter(|own| own.p_value.is_some()).count() as f64;
     if let Some(least) = test.smallest_p().map(|p| (p * scores).min(1.0)).filter(|p| *p >= SIGNIFICANCE) {
-        let cause = if test.exact { "the design allows too few labellings" } else { "there are too few `permutations`" };
+        let cause =
+            if test.exact { "the design allows too few labellings" } else { "there are too few `permutations`" };
         notes.push(format!("The adjusted p-value cannot fall below {least:.3}: {cause} for this many `measures`."));
     }
     notes
@@ -66,10 +69,14 @@ pub fn finding(outcome: &Outcome) -> Finding {
             scores(own)
         ),
         (Some(label), Some(own)) => {
-            format!("There is no evidence that scanpaths with the same {label} are more alike than others: {}.", scores(own))
+            format!(
+                "There is no evidence that scanpaths with the same {label} are more alike than others: {}.",
+                scores(own)
+            )
         }
         _ => {
-            let first = outcome.measures.iter().find_map(|own| Some(format!("; the mean {} is {:.3}", own.title, own.mean?)));
+            let first =
+                outcome.measures.iter().find_map(|own| Some(format!("; the mean {} is {:.3}", own.title, own.mean?)));
             format!("Every pair of {} scanpaths was compared{}.", outcome.scanpaths, first.unwrap_or_default())
         }
     };
@@ -81,7 +88,9 @@ fn described(measure: MeasureName, params: &Similarity) -> String {
     let letters = format!("up to {} letters for {}{collapsed}", params.alphabet, params.encoding.meaning());
     let ScanMatchSettings { grid: [columns, rows], threshold, gap, bin_ms } = params.scanmatch;
     match measure {
-        MeasureName::Levenshtein => format!("Levenshtein similarity (one less the edit distance over the longer length; {letters})"),
+        MeasureName::Levenshtein => {
+            format!("Levenshtein similarity (one less the edit distance over the longer length; {letters})")
+        }
         MeasureName::Scanmatch => format!(
             "ScanMatch (Cristino et al., 2010; {columns} x {rows} cells, threshold {threshold}, gap {gap}, {})",
             bin_ms.map_or("no temporal binning".into(), |ms| format!("bins of {ms} ms"))

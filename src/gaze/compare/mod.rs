@@ -18,6 +18,7 @@ pub use subsmatch::SubsMatch;
 pub use warp::Dtw;
 
 use crate::error::Result;
+use crate::progress::Progress;
 
 pub const LANES: usize = 8;
 type Lanes<T> = [T; LANES];
@@ -38,11 +39,8 @@ pub fn pair_index(n: usize, a: usize, b: usize) -> usize {
     a * (2 * n - a - 1) / 2 + b - a - 1
 }
 
-/// Each of a measure's scores for every pair. `advance` hears of pairs done, and may cancel.
-pub fn all_pairs<const N: usize>(
-    measure: &impl Measure<N>,
-    advance: &(impl Fn(usize) -> Result<()> + Sync),
-) -> Result<[Vec<f64>; N]> {
+/// Each of a measure's scores for every pair. Each scanpath is a step of `progress`.
+pub fn all_pairs<const N: usize>(measure: &impl Measure<N>, progress: &Progress) -> Result<[Vec<f64>; N]> {
     let lengths = measure.lengths();
     let n = lengths.len();
     // A batch takes as long as its longest member, so like goes with like.
@@ -65,7 +63,7 @@ pub fn all_pairs<const N: usize>(
                     }
                 },
             );
-            advance(some.len() * members.len())?;
+            progress.check()?;
         }
         let mut scores = scores.lock().unwrap_or_else(|poison| poison.into_inner());
         for (lane, &member) in members.iter().enumerate() {
@@ -76,7 +74,7 @@ pub fn all_pairs<const N: usize>(
                 }
             }
         }
-        Ok(())
+        members.iter().try_for_each(|_| progress.step())
     })?;
     Ok(scores.into_inner().unwrap_or_else(|poison| poison.into_inner()))
 }

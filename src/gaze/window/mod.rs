@@ -32,6 +32,9 @@ pub fn windows(length: usize, size: usize, step: usize) -> impl Iterator<Item = 
 }
 
 impl FeatureSet {
+    /// Kunze's features come first in both sets.
+    pub const KUNZE_COUNT: usize = 10;
+
     /// `fixations` holds at least [`FEWEST_FIXATIONS`].
     pub fn of(self, fixations: &[Fixation]) -> Features {
         let window = Window::new(fixations);

@@ -1,6 +1,7 @@
 //! Finds the header among a file's first rows, and collects the rows below it.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::numbers::{Decimal, is_missing, looks_numeric};
 use super::{Cells, Sheet};
@@ -20,6 +21,7 @@ const SUMMARIES: [&str; 8] = ["total", "totals", "grandtotal", "sum", "mean", "a
 
 type Row = (u64, Vec<String>);
 
+#[derive(Clone)]
 pub struct Builder {
     sheet: Sheet,
     /// The rows so far, until the header is found.
@@ -42,6 +44,35 @@ impl Builder {
             semicolons,
         };
         Self { sheet, waiting: Vec::new(), doubtful: Vec::new() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.sheet.name
+    }
+
+    /// An empty builder for rows that follow these, once the header is known.
+    pub fn continuation(&self) -> Option<Self> {
+        let mut next = Self::new(self.sheet.name.clone(), "", None, false);
+        next.name_columns(self.sheet.names().map(String::from).collect());
+        (!self.sheet.columns.is_empty()).then_some(next)
+    }
+
+    /// Takes in its continuations, each with the lines that it covered. `None` if they must be read in one go.
+    pub fn append(mut self, mut lines: u64, rest: Vec<(Self, u64)>) -> Option<Self> {
+        let mut stacks = vec![Vec::new(); self.sheet.columns.len()];
+        for (Self { sheet: next, doubtful, .. }, covered) in rest {
+            if !self.doubtful.is_empty() || (self.sheet.rows() + next.rows()) * stacks.len() > MAX_CELLS {
+                return None;
+            }
+            let (rows, sheet) = (self.sheet.rows(), &mut self.sheet);
+            sheet.short_rows.extend(next.short_rows.iter().map(|&(row, cells)| (rows + row, cells)));
+            sheet.lines.extend(next.lines.iter().map(|line| lines + line));
+            sheet.audit.left_out.merge(&next.audit.left_out);
+            stacks.iter_mut().zip(next.columns).for_each(|(stack, cells)| stack.push(cells));
+            (self.doubtful, lines) = (doubtful, lines + covered);
+        }
+        self.sheet.columns.par_iter_mut().zip(stacks).for_each(|(column, stack)| column.append(stack));
+        Some(self)
     }
 
     /// Names the columns of a table that has no header.
@@ -155,7 +186,11 @@ impl Builder {
 }
 
 /// A cell without spaces around it, or the apostrophe that keeps a spreadsheet from running it.
+#[inline]
 fn cleaned(cell: &str) -> &str {
+    if matches!(cell.as_bytes(), [] | [b'('..=b'~'] | [b'('..=b'~', .., b'!'..=b'~']) {
+        return cell;
+    }
     let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
 }

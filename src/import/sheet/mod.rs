@@ -4,6 +4,7 @@ mod builder;
 mod delimited;
 mod head;
 mod numbers;
+mod separator;
 mod thin;
 mod workbook;
 
@@ -43,22 +44,33 @@ pub struct Cells {
     /// From a row of units under the header.
     pub unit: Option<String>,
     text: String,
-    ends: Vec<usize>,
+    ends: Vec<u32>,
     decimal: OnceLock<Result<Decimal>>,
 }
 
 impl Cells {
+    #[inline]
     pub fn get(&self, row: usize) -> &str {
-        &self.text[row.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[row]]
+        &self.text[row.checked_sub(1).map_or(0, |above| self.ends[above] as usize)..self.ends[row] as usize]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
         (0..self.ends.len()).map(|row| self.get(row))
     }
 
+    #[inline]
     fn push(&mut self, cell: &str) {
         self.text.push_str(cell);
-        self.ends.push(self.text.len());
+        self.ends.push(self.text.len() as u32);
+    }
+
+    fn append(&mut self, others: Vec<Self>) {
+        self.text.reserve_exact(others.iter().map(|other| other.text.len()).sum());
+        self.ends.reserve_exact(others.iter().map(|other| other.ends.len()).sum());
+        for other in others {
+            self.ends.extend(other.ends.iter().map(|end| end + self.text.len() as u32));
+            self.text.push_str(&other.text);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Numbers as spreadsheets around the world write them.
 
+use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -30,7 +32,32 @@ pub fn looks_numeric(cell: &str) -> bool {
 
 impl Decimal {
     /// The finite number in `cell`, whose thousands may be grouped.
+    #[inline]
     pub fn parse(self, cell: &str) -> Option<f64> {
+        self.parse_short(cell.as_bytes()).or_else(|| self.parse_any(cell))
+    }
+
+    /// Up to 15 digits and their power of ten are exact as floats, so one division rounds correctly.
+    #[inline]
+    fn parse_short(self, cell: &[u8]) -> Option<f64> {
+        const POWERS: [f64; 15] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+        let mark = if self == Self::Point { b'.' } else { b',' };
+        let (sign, digits) = cell.strip_prefix(b"-").map_or((1.0, cell), |digits| (-1.0, digits));
+        if digits.len() > POWERS.len() || !digits.last()?.is_ascii_digit() {
+            return None;
+        }
+        let (mut value, mut decimals) = (0_i64, 0);
+        for (position, &byte) in digits.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => value = 10 * value + i64::from(byte - b'0'),
+                _ if byte == mark && decimals == 0 => decimals = digits.len() - position - 1,
+                _ => return None,
+            }
+        }
+        Some(sign * value as f64 / POWERS[decimals])
+    }
+
+    fn parse_any(self, cell: &str) -> Option<f64> {
         let plain = if self == Self::Point || !cell.contains('.') { fast_float2::parse(cell).ok() } else { None };
         plain.or_else(|| self.parse_decorated(cell)).filter(|number: &f64| number.is_finite())
     }
@@ -71,12 +98,19 @@ impl Sheet {
     }
 
     fn find_decimal(&self, column: usize) -> Result<Decimal> {
-        let cells = self.columns[column].iter();
+        let text = self.columns[column].text.as_bytes();
+        if memchr::memchr2(b'.', b',', text).is_none() {
+            return Ok(Decimal::Point);
+        }
+        // Where all marks are points, a long column that leaves the matter open at first is taken to stay so.
+        let consulted = if memchr::memchr(b',', text).is_some() { usize::MAX } else { 5 * ROWS_CONSULTED };
+        let cells = self.columns[column].iter().filter(|cell| cell.contains(['.', ','])).take(consulted);
         let others = self.columns.iter().flat_map(|other| other.iter().take(ROWS_CONSULTED));
-        if let Some(decimal) = self.decimal.or_else(|| Decimal::shown_by(cells.clone())) {
+        if let Some(decimal) = self.decimal.or_else(|| Decimal::shown_by(cells)) {
             return Ok(decimal);
         }
-        let Some(row) = cells.clone().position(|cell| cell.contains(['.', ',']) && looks_numeric(cell)) else {
+        let Some(row) = self.columns[column].iter().position(|cell| cell.contains(['.', ',']) && looks_numeric(cell))
+        else {
             return Ok(Decimal::Point);
         };
         let cell = self.columns[column].get(row);
@@ -94,23 +128,46 @@ impl Sheet {
     /// The column's numbers, with NaN where one is missing. Any other cell is an error.
     pub fn numbers(&self, column: usize) -> Result<Vec<f64>> {
         self.require_whole(column)?;
-        self.numbers_at(column, 0..self.rows())
+        const BLOCK: usize = 1 << 15;
+        let mut numbers = vec![0.0; self.rows()];
+        let fill = |(number, block): (usize, &mut [f64])| {
+            let read = self.numbers_at(column, number * BLOCK..number * BLOCK + block.len());
+            read.map(|read| block.copy_from_slice(&read)).err()
+        };
+        numbers.par_chunks_mut(BLOCK).enumerate().find_map_first(fill).map_or(Ok(numbers), Err)
     }
 
     /// The numbers in some rows. One that ends early has none.
     pub fn numbers_at(&self, column: usize, rows: impl Iterator<Item = usize>) -> Result<Vec<f64>> {
         let decimal = self.decimal(column)?;
-        let number = |row| {
+        let mut numbers = Vec::with_capacity(rows.size_hint().0);
+        for row in rows {
             let cell = self.columns[column].get(row);
-            decimal.parse(cell).or_else(|| is_missing(cell).then_some(f64::NAN)).ok_or_else(|| {
+            numbers.push(decimal.parse(cell).or_else(|| is_missing(cell).then_some(f64::NAN)).ok_or_else(|| {
                 let cure = match looks_numeric(cell) {
                     true => "Use one decimal mark throughout, or set the option `decimal`.",
                     false => "Correct the cell, or empty it to leave the row out.",
                 };
                 self.error_at(row, column, format!("{} is not a number. {cure}", quoted(cell)))
-            })
+            })?);
+        }
+        Ok(numbers)
+    }
+
+    /// A column that is only carried along. Measurements, which are mostly distinct, take less room as numbers.
+    pub fn carried(&self, column: usize, name: &str) -> Column {
+        let some = self.columns[column].iter().take(ROWS_CONSULTED);
+        let is_code = |cell: &str| {
+            cell.bytes().all(|byte| byte.is_ascii_digit())
+                && (cell.len() > 15 || (cell.len() > 1 && cell.starts_with('0')))
         };
-        rows.map(number).collect()
+        let is_measurement = self.rows() > ROWS_CONSULTED
+            && some.clone().unique().count() > ROWS_CONSULTED / 5
+            && !some.clone().any(is_code);
+        match is_measurement.then(|| self.numbers(column)) {
+            Some(Ok(numbers)) => Column::numbers(name, numbers),
+            _ => self.texts(column, name),
+        }
     }
 
     /// The column as written, except that a column of numbers loses its local marks, and NA is missing.
@@ -118,8 +175,13 @@ impl Sheet {
         let cells =
             self.columns[column].iter().map(|cell| if matches!(cell, "NA" | "NaN" | "#N/A") { "" } else { cell });
         let is_local = |cell: &str| cell.contains([',', '.', '\u{a0}', '\u{202f}']);
-        let local_numbers =
-            cells.clone().all(|cell| cell.is_empty() || looks_numeric(cell)) && cells.clone().any(is_local);
+        let text = &self.columns[column].text;
+        let may_be_local = !text.is_ascii()
+            || text.contains(',')
+            || (text.contains('.') && !matches!(self.decimal(column), Ok(Decimal::Point)));
+        let local_numbers = may_be_local
+            && cells.clone().all(|cell| cell.is_empty() || looks_numeric(cell))
+            && cells.clone().any(is_local);
         let Some(decimal) = local_numbers.then(|| self.decimal(column).ok()).flatten() else {
             return Column::texts(name, cells);
         };

@@ -14,7 +14,7 @@ const PIECE: usize = 4 << 20;
 
 /// `None` where the table needs the full parser, as with a cell of several lines.
 pub fn read(text: &str, head: &Sheet, plan: &Plan, options: &Options) -> Option<Sheet> {
-    let separator = delimited::find_separator(text);
+    let separator = super::separator::find(text);
     let mut lines = text.split_inclusive('\n');
     let above: usize = lines.by_ref().take(head.header_line as usize - 1).map(str::len).sum();
     let header = lines.next()?;

@@ -6,7 +6,8 @@ use calamine::{DataRef, Reader, SheetType, Xlsx};
 
 use super::builder::Builder;
 use super::{Decimal, Sheet};
-use crate::error::{Error, Result, quoted, suggest};
+use crate::error::{Code, Error, Result, quoted, suggest};
+use crate::import::unpack::MAX_UNPACKED;
 use crate::import::{File, Options};
 
 const COLUMNS_IN_EXCEL: usize = 16_384;
@@ -25,7 +26,7 @@ pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
             return Err(Error::parameter("sheet", format!("{} has no sheet {}. {advice}", file.name, quoted(wanted))));
         }
     }
-    let mut sheets = Vec::new();
+    let (mut sheets, mut room) = (Vec::new(), MAX_UNPACKED.as_u64());
     for title in &titles {
         let name = if titles.len() == 1 { file.name.clone() } else { format!("{}/{title}", file.name) };
         let mut builder = Builder::new(name, "Excel workbook", options.decimal.or(Some(Decimal::Point)), false);
@@ -41,6 +42,13 @@ pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
                 line = cell_line;
             }
             let text = text(cell.get_value());
+            // A workbook stores each distinct text once, however often it is used.
+            room = room.checked_sub(text.len() as u64).ok_or_else(|| {
+                Error::new(
+                    Code::TooLarge,
+                    format!("{}: its cells hold more than the limit of {MAX_UNPACKED}. Split it.", file.name),
+                )
+            })?;
             if !text.is_empty() && column < COLUMNS_IN_EXCEL {
                 row.resize(row.len().max(column + 1), String::new());
                 row[column] = text;

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use scanlab::gaze::events::engbert::{self, Spread};
 use scanlab::gaze::events::{Rule, Trace};
 use scanlab::import::File;
@@ -121,7 +120,7 @@ fn the_default_detector_agrees_with_human_coders() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::common::seeded(256))]
 
     #[test]
     fn fixations_are_ordered_and_hold_no_lost_sample(

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use scanlab::dataset::Fixation;
 use scanlab::gaze::compare::{Dtw, Levenshtein, Measure, MultiMatch, ScanMatch, Simplification, SubsMatch, all_pairs};
 use scanlab::gaze::recurrence::recurrence;
@@ -11,7 +10,7 @@ use scanlab::gaze::window::{FeatureSet, windows};
 type Path = (Vec<[f64; 2]>, Vec<f64>);
 
 fn scores<const N: usize>(measure: &impl Measure<N>) -> [Vec<f64>; N] {
-    all_pairs(measure, &|_| Ok(())).unwrap()
+    all_pairs(measure, &Default::default()).unwrap()
 }
 
 fn strings(texts: &[&str]) -> Vec<Vec<u8>> {
@@ -92,7 +91,7 @@ fn the_worked_case_of_recurrence() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::common::seeded(40))]
 
     #[test]
     fn edit_distances_are_those_of_strsim(texts in prop::collection::vec("[a-d]{0,200}", 0..20)) {

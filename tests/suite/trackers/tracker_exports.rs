@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
@@ -184,15 +183,8 @@ fn saving_again_on_windows_or_in_a_spreadsheet_changes_nothing() {
 #[test]
 fn cut_and_shuffled_files_never_panic() {
     let all = answers();
-    let config = Config {
-        cases: 12,
-        rng_seed: RngSeed::Fixed(5),
-        failure_persistence: None,
-        max_shrink_iters: 0,
-        ..Config::default()
-    };
     for (_, _, files) in &all {
-        proptest!(config.clone(), |(seed: u64, damage in 0..4)| {
+        proptest!(crate::common::seeded(12), |(seed: u64, damage in 0..4)| {
             let mut random = StdRng::seed_from_u64(seed);
             let mut files = files.clone();
             let file = files.choose_mut(&mut random).unwrap();

@@ -7,25 +7,25 @@ use serde_json::{Value, json};
 
 use super::tracker_exports::{numbers, read, texts};
 
-fn files(named: &[(&str, &str)]) -> Vec<File> {
+pub fn files(named: &[(&str, &str)]) -> Vec<File> {
     named.iter().map(|(name, text)| File::new(*name, text.replace('|', "\t"))).collect()
 }
 
-fn one(text: &str, kinds: &[Kind]) -> Imported {
+pub fn one(text: &str, kinds: &[Kind]) -> Imported {
     read(&files(&[("p7.dat", text)]), kinds, json!({})).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// The tidy columns, a row to a line.
-fn tidy(imported: &Imported) -> Vec<String> {
+pub fn tidy(imported: &Imported) -> Vec<String> {
     let (table, width) = (imported.dataset.table(), if imported.dataset.kind() == Kind::Samples { 6 } else { 7 });
     (0..table.rows()).map(|row| table.columns[..width].iter().map(|column| column.text(row)).join(",")).collect()
 }
 
-fn refusal(named: &[(&str, &str)], options: Value) -> String {
+pub fn refusal(named: &[(&str, &str)], options: Value) -> String {
     read(&files(named), &[], options).unwrap_err().detail
 }
 
-fn says(imported: &Imported, words: &str) -> bool {
+pub fn says(imported: &Imported, words: &str) -> bool {
     imported.audit.notes.iter().any(|note| note.contains(words))
 }
 

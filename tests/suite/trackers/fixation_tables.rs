@@ -1,0 +1,213 @@
+//! Tidy and home-made fixation tables, as people save and pack them.
+
+use std::io::{Cursor, Write};
+
+use itertools::Itertools;
+use proptest::prelude::*;
+use scanlab::dataset::csv::Csv;
+use scanlab::dataset::{Dataset, Kind};
+use scanlab::error::Code;
+use scanlab::import::sheet::Decimal;
+use scanlab::import::{File, Imported};
+use serde_json::json;
+
+use super::tracker_exports::{numbers, read, texts};
+use super::tracker_formats::{files, one, refusal, says, tidy};
+
+const CLEAN: &str = "participant,trial,stimulus,x,y,onset_ms,duration_ms\n\
+                     Zoë,1,cat,10.5,20,0,200\nZoë,1,cat,1030.25,40,230,150\nb,2,dog,50,60.5,5,300\n";
+const ROWS: [&str; 3] = ["Zoë,1,cat,10.5,20,0,200", "Zoë,1,cat,1030.25,40,230,150", "b,2,dog,50,60.5,5,300"];
+
+fn upload(name: &str, bytes: Vec<u8>) -> Imported {
+    read(&[File::new(name, bytes)], &[], json!({})).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn zipped(entries: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in entries {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_table() {
+    let continental = CLEAN.replace(',', ";").replace('.', ",");
+    let lines = CLEAN.lines().collect_vec();
+    let texts = [
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', "   "),
+        CLEAN.replace(',', ", "),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', ",\r\n"),
+        continental.replace("1030", "1.030"),
+        continental.replace(';', "\t"),
+        format!("sep=;\n{continental}"),
+        format!("Exported on 5 May, 2026\n\n{continental};;;;;;\nTotal;;;;;;650\n"),
+        format!("\u{feff}{}", lines.iter().map(|line| format!("\"{}\"", line.replace(',', "\",\""))).join("\n")),
+        [lines[0], lines[3], lines[2], lines[0], lines[1], lines[2]].join("\n"),
+        CLEAN.replace(lines[0], "Subject,Trial No,Image,Fixation X [px],Fixation Y [px],Start (ms),Duration (ms)"),
+    ];
+    let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let windows_1252 = CLEAN.chars().map(|c| c as u8).collect();
+    let archive = zipped(&[
+        ("study/a.csv.gz", &gzipped(CLEAN.as_bytes())),
+        ("study/README.txt", b"Our study"),
+        ("__MACOSX/._a", b"\0"),
+    ]);
+    for bytes in
+        texts.into_iter().map(String::into_bytes).chain([utf16, windows_1252, gzipped(CLEAN.as_bytes()), archive])
+    {
+        assert_eq!(tidy(&upload("a.csv", bytes.clone())), ROWS, "{}", String::from_utf8_lossy(&bytes));
+    }
+}
+
+#[test]
+fn a_workbook_is_read_past_its_title_and_other_sheets() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().write(0, 0, "Notes on the study").unwrap();
+    let sheet = workbook.add_worksheet();
+    sheet.write(0, 0, "Fixations").unwrap();
+    for (row, line) in (2..).zip(CLEAN.lines()) {
+        for (column, cell) in (1..).zip(line.split(',')) {
+            match cell.parse::<f64>() {
+                Ok(number) => sheet.write(row, column, number).unwrap(),
+                Err(_) => sheet.write(row, column, cell).unwrap(),
+            };
+        }
+    }
+    assert_eq!(tidy(&upload("a.xlsx", workbook.save_to_buffer().unwrap())), ROWS);
+}
+
+#[test]
+fn several_files_name_their_participants_and_a_later_version_replaces() {
+    let mut upload =
+        files(&[("ann.csv", "x,y,duration\n1,2,0.2\n3,4,0.3"), ("bob.csv", "y,x,duration_ms,mood\n6,5,100,calm")]);
+    let imported = read(&upload, &[], json!({})).unwrap();
+    assert_eq!(tidy(&imported), ["ann,1,,1,2,0,200", "ann,1,,3,4,200,300", "bob,1,,5,6,0,100"]);
+    assert_eq!(texts(imported.dataset.table(), "mood"), ["", "", "calm"]);
+    assert!(says(&imported, "by its values is in s"));
+
+    upload.push(File { version: 2, ..File::new("ann.csv", "x,y,duration_ms\n7,8,250") });
+    let imported = read(&upload, &[], json!({})).unwrap();
+    assert_eq!(tidy(&imported), ["ann,1,,7,8,0,250", "bob,1,,5,6,0,100"]);
+    assert_eq!(imported.audit.left_out.0["replaced_by_a_later_version"], 2);
+}
+
+#[test]
+fn a_running_clock_is_kept_beside_times_from_the_trials_start() {
+    let imported = one("trial,x,y,start,end\n1,1,1,50000,50200\n1,2,2,50230,50500\n2,3,3,61000,61100", &[]);
+    assert_eq!(tidy(&imported), ["p7,1,,1,1,0,200", "p7,1,,2,2,230,270", "p7,2,,3,3,0,100"]);
+    assert_eq!(numbers(imported.dataset.table(), "clock_ms"), [50000.0, 50230.0, 61000.0]);
+}
+
+#[test]
+fn images_are_matched_to_stimuli_by_name() {
+    let mut png = Cursor::new(Vec::new());
+    image::GrayImage::new(40, 30).write_to(&mut png, image::ImageFormat::Png).unwrap();
+    let archive =
+        zipped(&[("a.csv", CLEAN.as_bytes()), ("pictures/Cat.PNG", png.get_ref()), ("logo.png", png.get_ref())]);
+    let imported = read(&[File::new("a.zip", archive)], &[], json!({"stimuli": {"cat": [5, 6, 40, 30]}})).unwrap();
+    let Dataset::Fixations(fixations) = &imported.dataset else { panic!("not fixations") };
+    assert_eq!(
+        fixations.scene.pictures.iter().map(|(name, picture)| (name.as_str(), picture.width)).collect_vec(),
+        [("cat", 40)]
+    );
+    assert_eq!(fixations.scene.places["cat"].top, 6.0);
+    assert!(says(&imported, "logo.png has the name of no stimulus"));
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_line_column_and_cure() {
+    #[rustfmt::skip]
+    let cases = [
+        (CLEAN.replace("1030.25", "ten"), "line 3, column \"x\": \"ten\" is not a number. Correct the cell"),
+        (CLEAN.replace(",150", ",-150"), "line 3, column \"duration_ms\": the fixation ends before it starts. Correct"),
+        (CLEAN.replace("\nb,", "\n\n,"), "line 5, column \"participant\": the cell is empty"),
+        (CLEAN.replace(",60.5,5,300\n", ""), "line 4, column \"y\": the row ends after 4 of 7 cells. Complete or remove it"),
+        (CLEAN.replace("300", "300,9"), "line 4, column 8: the row has more cells"),
+        (CLEAN.replace(",dog", ",\"dog"), "line 4, column 3: a quote is opened and never closed"),
+        (CLEAN.replace(",y,", ",why,"), "no column is called \"y\". Rename one, or name it in the options"),
+        (CLEAN.replace(",y,", ",x,"), "columns 4 and 5 are both called \"x\""),
+        ("x;y;duration_ms\n1,234;2;200".into(), "line 2, column \"x\": \"1,234\" could hold a decimal mark or a thousands mark"),
+        ("x,y,duration_ms\n".into(), "there are no rows under the header"),
+        (format!("x,y,onset_ms,duration_ms\n{}", (0..12).map(|i| format!("{i},1,{},200", i / 2 * 300)).join("\n")), "happen at once"),
+    ];
+    for (text, words) in cases {
+        let detail = refusal(&[("a.csv", &text)], json!({}));
+        assert!(detail.starts_with("a.csv: ") && detail.contains(words), "{detail}");
+    }
+    assert!(
+        refusal(&[("a.csv", CLEAN)], json!({"columns": {"x": "durtion_ms"}})).contains("Did you mean \"duration_ms\"?")
+    );
+    assert!(
+        refusal(&[("a.csv", CLEAN), ("b.csv", "participant,trial,ex,why,duration_ms\nc,1,2,3,200")], json!({}))
+            .starts_with("b.csv")
+    );
+}
+
+#[test]
+fn archives_nested_too_deep_or_cut_off_are_refused() {
+    let refused = |bytes: Vec<u8>| read(&[File::new("a.gz", bytes)], &[], json!({})).unwrap_err().code;
+    assert_eq!(refused((0..5).fold(CLEAN.into(), |bytes: Vec<u8>, _| gzipped(&bytes))), Code::TooLarge);
+    assert_eq!(refused(gzipped(CLEAN.as_bytes())[..50].into()), Code::InvalidFile);
+}
+
+#[test]
+fn the_kind_is_worked_out_from_the_content() {
+    for (text, kind) in [
+        ("x,y,duration_ms\n1,2,200", Kind::Fixations),
+        ("participant,trial,x,y\na,1,2,3", Kind::Fixations),
+        ("time_ms,x,y\n0,1,2\n4,1,2", Kind::Samples),
+        ("gesture_id,label,x,y,t\n1,v,0,0,0\n1,v,1,1,9", Kind::Gestures),
+        ("x,y,label\n1,2,a", Kind::Table),
+        ("participant,group\na,expert", Kind::Table),
+        ("title\nA lady\nThe old mill", Kind::Table),
+    ] {
+        assert_eq!(one(text, &[]).dataset.kind(), kind, "{text}");
+    }
+    assert_eq!(one(CLEAN, &[Kind::Table]).dataset.kind(), Kind::Table);
+}
+
+#[test]
+fn a_long_file_is_read_in_pieces_with_true_line_numbers() {
+    for (note, lines_a_row) in [("plain", 1), ("\"two\r\nlines, \"\"quoted\"\"\"", 2)] {
+        let row = |i: usize| format!("P{},{i},{}.5,{},200,{note}\r\n", i / 1000, i % 700, i % 1000 * 250);
+        let text = format!("participant,x,y,onset_ms,duration_ms,note\r\n{}", (0..90_000).map(row).join(""));
+        let imported = one(&text, &[]);
+        assert_eq!(numbers(imported.dataset.table(), "x").iter().sum::<f64>(), 90_000.0 * 89_999.0 / 2.0);
+        assert_eq!(imported.dataset.summary()["scanpaths"], 90);
+        let detail = refusal(&[("a.csv", &text.replace("P88,88000,", "P88,?!,"))], json!({}));
+        assert!(detail.contains(&format!("line {}, column \"x\"", 88_000 * lines_a_row + 2)), "{detail}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::common::seeded(256))]
+
+    #[test]
+    fn numbers_are_read_and_written_as_the_standard_library_does(text in "-?[0-9]{1,10}(\\.[0-9]{1,9})?") {
+        let number = text.parse::<f64>().unwrap() + 0.0;
+        prop_assert_eq!(Decimal::Point.parse(&text), Some(number));
+        prop_assert_eq!(Decimal::Comma.parse(&text.replace('.', ",")), Some(number));
+        let mut csv = Csv::new(["n"]);
+        csv.row([number.into()]);
+        prop_assert_eq!(String::from_utf8(csv.into_bytes()).unwrap(), format!("n\n{number}\n"));
+    }
+
+    #[test]
+    fn the_tidy_table_reads_back_as_itself(note in "[a-z=+@\"',;\n é]{0,12}") {
+        let text = format!("x,y,duration_ms,note\n1,2,200,\"{}\"\n3,4,250,ok\n", note.replace('"', "\"\""));
+        let written = upload("a.csv", text.into()).dataset.table().to_csv().into_bytes();
+        let cell = csv::Reader::from_reader(&written[..]).records().next().unwrap().unwrap()[7].to_string();
+        prop_assert!(!cell.starts_with(['=', '+', '@']));
+        prop_assert_eq!(upload("a.csv", written.clone()).dataset.table().to_csv().into_bytes(), written);
+    }
+}
