@@ -200,6 +200,7 @@ impl Server {
                 None => greeting.extend([&line, "\n"]),
             }
         };
+        #[expect(deprecated, reason = "sqlx brings ring already, and these tests speak plain HTTP")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let client = Client::builder().no_proxy().timeout(Duration::from_secs(180)).build().unwrap();
         Self {
