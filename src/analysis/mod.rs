@@ -3,11 +3,14 @@
 pub mod classifier;
 mod classify;
 mod cluster;
+mod document_type;
 mod entry;
+mod events;
 mod output;
 mod prototypes;
 mod roi;
 mod sequence_svm;
+mod similarity;
 
 use std::sync::LazyLock;
 
@@ -29,6 +32,9 @@ pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     vec![
         Entry::of::<sequence_svm::SequenceSvm>(),
         Entry::of::<roi::Roi>(),
+        Entry::of::<similarity::Similarity>(),
+        Entry::of::<document_type::DocumentType>(),
+        Entry::of::<events::Events>(),
         Entry::of::<prototypes::Prototypes>(),
         Entry::of::<cluster::Cluster>(),
         Entry::of::<classify::Classify>(),
