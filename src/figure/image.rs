@@ -19,7 +19,7 @@ const IN_MEMORY: &str = "8-bit pixels can be encoded into memory";
 /// Always encoded by us, so a figure never carries an uploaded file or its metadata.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Image {
-    pub(super) data_uri: String,
+    pub data_uri: String,
     pub(super) width: u32,
     pub(super) height: u32,
 }

@@ -58,6 +58,14 @@ impl Layer {
         Self { mark, style: Style::default() }
     }
 
+    /// The values that the colour bar explains.
+    pub(super) fn shaded(&self) -> Option<&[f64]> {
+        match &self.mark {
+            Mark::Cells { values, .. } | Mark::Density { values, .. } => Some(values),
+            _ => None,
+        }
+    }
+
     /// A heat map, row by row, on two category axes. [`Self::labels`] writes in the cells. NaN is grey.
     pub fn cells(columns: usize, values: impl IntoIterator<Item = f64>) -> Self {
         Self::of(Mark::Cells { columns, values: shortened(values) })

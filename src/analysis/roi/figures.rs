@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::view::{View, counted, middle, region_name, sample, sample_note};
-use crate::dataset::Fixation;
+use crate::dataset::{Fixation, Rect, Shape};
 use crate::figure::{Axis, Colour, ColourBar, Figure, Layer, Panel, Ramp};
 use crate::gaze::areas::Transitions;
 use crate::gaze::letters::{Encoding, character, has_durations};
@@ -25,6 +25,7 @@ pub fn scanpath(view: &View) -> Figure {
         usual * if at.duration_ms.is_nan() { 1.0 } else { (at.duration_ms / USUAL_MS).clamp(0.05, 9.0).sqrt() }
     };
 
+    let labelled = view.study.params.label.is_some() && groups.iter().any(|group| group.label != view.stimulus);
     let (mut lines, mut discs) = (Vec::new(), Vec::new());
     for &index in &drawn {
         let own = &view.path(index).fixations;
@@ -36,16 +37,13 @@ pub fn scanpath(view: &View) -> Figure {
         if numbered {
             disc = disc.labels(1..=own.len()).opacity(0.85);
         }
-        discs.push(if view.study.params.label.is_some() { disc.named(group.label) } else { disc });
+        discs.push(if labelled { disc.named(group.label) } else { disc });
     }
 
     let named = view.study.coder.encoding == Encoding::Drawn;
     let tags = view.areas.iter().filter_map(|area| {
-        let corners = area.shape.as_ref()?.outline();
-        // On the top edge, where it hides the fewest fixations.
-        let top = corners.iter().map(|corner| corner[1]).fold(f64::MAX, f64::min);
         let name = if named { region_name(&(area.letter, area.name.clone())) } else { character(area.letter).into() };
-        Some(([middle(area.shape.as_ref()?)[0], top], name))
+        Some((tag_place(area.shape.as_ref()?, view.frame), name))
     });
     let panel = view.backdrop(0.7).with_all(lines).with_all(discs).with_all(view.outlines()).with(Layer::text(tags));
     let timed = has_durations(std::slice::from_ref(view.path(drawn[0])));
@@ -55,9 +53,19 @@ pub fn scanpath(view: &View) -> Figure {
         if numbered { " Numbers give the order." } else { "" },
         view.caveat(),
     ];
-    let legend_title = view.study.params.label.clone().unwrap_or_default();
+    let legend_title = view.study.params.label.clone().filter(|column| column != "label").unwrap_or_default();
     let subject = if drawn.len() == 1 { "Scanpath" } else { "Scanpaths" };
     Figure::new(view.title(subject), panel).legend_title(legend_title).note(note.concat())
+}
+
+/// Near a shape's top, where its name hides few fixations. Rectangles share edges, so there it stands just inside.
+fn tag_place(shape: &Shape, frame: Rect) -> [f64; 2] {
+    match shape {
+        Shape::Rectangle(rect) => {
+            [middle(shape)[0], rect.top + (0.02 * frame.width.max(frame.height)).min(rect.height / 2.0)]
+        }
+        _ => shape.outline().into_iter().min_by(|a, b| a[1].total_cmp(&b[1])).unwrap_or_default(),
+    }
 }
 
 pub fn transitions(view: &View) -> Figure {
@@ -70,10 +78,11 @@ pub fn transitions(view: &View) -> Figure {
     let to = Axis::categories("To", view.regions.iter().map(|(letter, _)| character(*letter)));
     let matrix = Panel::new(to, Axis::categories("From", view.regions.iter().map(region_name))).with(cells);
 
-    let mut note = format!(
-        "{}. Numbers are counts, and shades are shares of each row; a grey row has no transitions.",
-        counted(view.shown.len(), "scanpath")
-    );
+    let mut note =
+        format!("{}. Numbers are counts, and shades are shares of each row.", counted(view.shown.len(), "scanpath"));
+    if (0..size).any(|from| counts.row(from).iter().all(|count| *count == 0)) {
+        note.push_str(" A grey row has no transitions.");
+    }
     let map = view.shapes().next().map(|_| {
         let (arrows, meaning) = arrows(view, &counts);
         note.extend([&meaning, view.caveat()]);

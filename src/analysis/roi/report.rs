@@ -123,6 +123,15 @@ impl RoiResult {
             let (letter, name, percent) = (&region.letter, &region.name, 100.0 * share);
             sentence +=
                 &format!(" Gaze{place} dwelt longest in {letter} ({name}), for {percent:.0}% of fixation time.");
+        } else if let Some(region) =
+            self.regions.iter().rev().max_by_key(|region| region.count).filter(|_| self.encoding == Encoding::Direction)
+        {
+            sentence += &format!(
+                " The commonest was {} ({}), with {}.",
+                region.letter,
+                region.name,
+                counted(region.count, "saccade")
+            );
         }
         let figures = [
             ("n", Some(self.n as f64)),

@@ -58,7 +58,10 @@ pub fn figure(view: &View) -> Figure {
     let earliest = rows.iter().map(|&(index, _)| view.path(index).fixations[0].onset_ms).fold(f64::MAX, f64::min);
     let time = if !timed || (0.0..1000.0).contains(&earliest) { time.from_zero() } else { time };
     let people = Axis::categories(if repeats { "Participant/trial" } else { "Participant" }, names);
-    let panel = Panel::new(time, people).size(600.0, f64::NAN).with_all(scarves).with_all(outside);
+    let panel = Panel::new(time, people)
+        .size(600.0, if rows.len() < 3 { 72.0 } else { f64::NAN })
+        .with_all(scarves)
+        .with_all(outside);
 
     let key = view.shapes().next().map(|_| {
         let shapes =

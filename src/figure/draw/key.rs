@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::canvas::{Anchor, Canvas, Paint, Path, Pen, Point};
 use super::marks::{marker, outline};
 use super::plot::{TICK_LENGTH, TICK_ROOM, block_height};
-use super::ruler::{Ruler, distinct_within};
+use super::ruler::{NAME_WIDTH, Ruler, distinct_within};
 use super::text::{LABEL, TICK};
 use crate::dataset::Rect;
 use crate::figure::colour::Rgb;
@@ -32,10 +32,7 @@ pub struct Shades {
 impl Shades {
     pub fn of_figure(figure: &Figure) -> Self {
         let bar = figure.colour_bar.clone().unwrap_or_default();
-        let values = layers(figure).flat_map(|layer| match &layer.mark {
-            Mark::Cells { values, .. } | Mark::Density { values, .. } => &values[..],
-            _ => &[],
-        });
+        let values = layers(figure).filter_map(Layer::shaded).flatten();
         let data = span(values.copied()).unwrap_or([0.0, 1.0]);
         let [low, high] = [0, 1].map(|end| bar.range[end].unwrap_or(data[end]));
         let axis = Axis { format: bar.format, ..Axis::linear(bar.label).range(low, high) };
@@ -72,9 +69,9 @@ pub struct Bar<'a> {
 }
 
 impl<'a> Bar<'a> {
-    /// `beside` is the height of the panels.
+    /// `beside` is the height of the panel that it explains.
     pub fn new(shades: &'a Shades, beside: f64) -> Self {
-        let height = beside.clamp(120.0, 320.0);
+        let height = beside.clamp(120.0, 520.0);
         let ruler = Ruler { length: height, ..Ruler::new(&shades.axis, true, None, false) };
         Self { shades, height, ticks: ruler.ticks().labels, label: LABEL.wrap(&shades.axis.label, height, 3) }
     }
@@ -123,11 +120,10 @@ impl<'a> Legend<'a> {
         named.truncate(MOST_ENTRIES);
         let names = named.keys().map(|(name, _)| *name);
         // A few entries are often whole phrases, and there is room for them.
-        let names =
-            if named.len() <= 6 { names.map(|name| TICK.fit(name, 420.0)).collect() } else { distinct_within(names) };
+        let names = distinct_within(names, if named.len() <= 6 { 420.0 } else { NAME_WIDTH });
         let mut entries = names.into_iter().zip(named.into_values()).collect_vec();
         if !entries.is_empty() && !figure.legend_title.is_empty() {
-            entries.insert(0, (TICK.fit(&figure.legend_title, 170.0) + ":", Vec::new()));
+            entries.insert(0, (TICK.fit(&figure.legend_title, NAME_WIDTH) + ":", Vec::new()));
         }
         entries.extend((more > 0).then(|| (format!("and {more} more"), Vec::new())));
         Self { entries }

@@ -2,6 +2,7 @@
 
 use super::canvas::{Anchor, Canvas, Paint, Path, Pen, Point, centre, is_finite};
 use super::marks::{Frame, lies_down, oriented};
+use super::ruler::NAME_WIDTH;
 use super::text::{Font, LABEL, SMALL, TICK};
 use crate::dataset::Rect;
 use crate::figure::layer::Mark;
@@ -65,7 +66,7 @@ impl Frame<'_> {
     /// Text on a white ground, moved inside the panel and off its neighbours.
     fn tag(&self, canvas: &mut Canvas, [x, y]: Point, label: &str, layer: &Layer, taken: &mut Vec<Rect>) -> Option<()> {
         is_finite(&[x, y]).then_some(())?;
-        let label = TICK.fit(label, (self.area.width - 8.0).min(170.0));
+        let label = TICK.fit(label, (self.area.width - 8.0).min(NAME_WIDTH));
         let (width, height, area) = (TICK.width(&label) + 6.0, TICK.line_height() + 1.0, self.area);
         let x = x.min(area.right() - width / 2.0).max(area.left + width / 2.0);
         let y = y.min(area.bottom() - height / 2.0).max(area.top + height / 2.0);

@@ -47,12 +47,6 @@ impl Tracks {
         }
         tracks
     }
-
-    /// From the start of the first plotting area to the end of the last.
-    fn inner(&self) -> [f64; 2] {
-        let end = self.starts.last().zip(self.sizes.last()).map_or(0.0, |(start, size)| start + size);
-        [self.starts.first().copied().unwrap_or(0.0), end]
-    }
 }
 
 pub fn figure(figure: &Figure) -> Canvas {
@@ -68,8 +62,10 @@ pub fn figure(figure: &Figure) -> Canvas {
     let across = Tracks::new(needs.iter().map(|(at, (m, size))| (at % columns, [m.left, size[0], m.right])), gap);
     let down = Tracks::new(needs.iter().map(|(at, (m, size))| (at / columns, [m.top, size[1], m.bottom])), gap);
 
-    let (shades, legend, [first, last]) = (Shades::of_figure(figure), Legend::new(figure), down.inner());
-    let bar = figure.colour_bar.as_ref().map(|_| Bar::new(&shades, last - first));
+    let (shades, legend) = (Shades::of_figure(figure), Legend::new(figure));
+    let first = down.starts.first().copied().unwrap_or_default();
+    let shaded = plots.iter().find(|plot| plot.panel.layers.iter().any(|layer| layer.shaded().is_some()));
+    let bar = figure.colour_bar.as_ref().map(|_| Bar::new(&shades, shaded.map_or(0.0, |plot| plot.size()[1])));
     let body_width = across.length + bar.as_ref().map_or(0.0, |bar| GAP + bar.width());
     let body_height = down.length.max(bar.as_ref().map_or(0.0, |bar| first + bar.height + SMALL.size));
     let text_width = TITLE.width(&figure.title).max(SMALL.width(&figure.note)).min(TEXT_WIDTH);
@@ -79,7 +75,7 @@ pub fn figure(figure: &Figure) -> Canvas {
     let left = PAGE_MARGIN + ((width - body_width) / 2.0).round();
     let top = PAGE_MARGIN + block_height(TITLE, &title) + 4.0;
     let legend_top = top + body_height + 8.0;
-    let note_top = legend_top + legend.height(width) + 2.0;
+    let note_top = legend_top + legend.height(width) + if note.is_empty() { 0.0 } else { 5.0 };
     let size = [width + 2.0 * PAGE_MARGIN, note_top + note.len() as f64 * SMALL.line_height() + PAGE_MARGIN];
 
     let mut canvas = Canvas::new(size, &figure.title);

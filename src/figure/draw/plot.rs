@@ -233,8 +233,11 @@ fn natural_length(panel: &Panel, side: usize, panels: usize) -> f64 {
     let pitch = match cells {
         Some(cells) => {
             let longest = panel.x.count().max(panel.y.count()).unwrap_or(1).max(1) as f64;
-            let for_labels = SMALL.widest(cells.style.labels.iter().unique()) + 6.0;
-            (usual[1] * 1.1 / longest).min(if panels == 1 { 90.0 } else { 64.0 }).max(for_labels).max(17.0).round()
+            let least = match &cells.style.labels[..] {
+                [] if side == 1 && panel.x.count() != panel.y.count() => TICK.line_height(),
+                labels => (SMALL.widest(labels.iter().unique()) + 6.0).max(17.0),
+            };
+            (usual[1] * 1.1 / longest).min(if panels == 1 { 90.0 } else { 64.0 }).max(least).round()
         }
         None if side == 0 => (usual[0] / count).min(70.0 + 30.0 * bars).max(8.0 + 10.0 * bars.max(1.0)),
         None => (usual[1] / count).min(18.0 + 14.0 * bars.max(1.0)).max(6.0 + 10.0 * bars.max(1.0)),

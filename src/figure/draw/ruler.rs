@@ -9,8 +9,9 @@ use crate::figure::numbers::Format;
 
 /// The share of the data's span that is left free at an end.
 const PADDING: f64 = 0.05;
-/// Names are cut to the first of these widths at which they still differ.
-const NAME_WIDTHS: [f64; 3] = [170.0, 280.0, 420.0];
+/// How wide a name may be beside an axis, where it reads easily, and elsewhere.
+const ROW_NAME_WIDTH: f64 = 300.0;
+pub const NAME_WIDTH: f64 = 170.0;
 const LABEL_GAP: f64 = 3.0;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -90,14 +91,14 @@ impl<'a> Ruler<'a> {
 
     /// As many round numbers as leave air between their labels.
     fn numbered(&self) -> Ticks {
-        let wanted = (self.length / if self.upright { 38.0 } else { 55.0 }).clamp(3.0, 9.0);
+        let wanted = (self.length / if self.upright { 38.0 } else { 55.0 }).clamp(4.0, 7.5);
         let at_most = |count: f64| {
             let values = if self.axis.scale == Scale::Log { self.powers(count) } else { self.steps(self.range, count) };
             let shown = values.into_iter().filter(|(value, _)| self.shows(*value));
             shown.map(|(value, step)| (self.place(value), self.axis.format.write(value, step))).collect_vec()
         };
         let airy = |labels: &Vec<_>| self.apart(labels.clone(), self.upright, 8.0).len() == labels.len();
-        let labels = [1.0, 0.7, 0.5].into_iter().map(|share| at_most(wanted * share)).find(airy);
+        let labels = [1.0, 0.7, 0.5, 0.35].into_iter().map(|share| at_most(wanted * share)).find(airy);
         Ticks { labels: labels.unwrap_or_else(|| self.apart(at_most(wanted), self.upright, 8.0)), turn: 0.0 }
     }
 
@@ -123,7 +124,7 @@ impl<'a> Ruler<'a> {
     fn named<'n>(&self, names: impl Iterator<Item = (f64, &'n String)>) -> Ticks {
         let names = names.map(|(at, name)| (self.place(at), name.clone())).collect_vec();
         let stacked = self.apart(names.clone(), true, 0.0);
-        let labels = shortened(stacked);
+        let labels = shortened(stacked, if self.upright { ROW_NAME_WIDTH } else { NAME_WIDTH });
         let narrow = TICK.widest(labels.iter().map(|(_, name)| name)) < 2.0 * TICK.size;
         let numbers = narrow && names.iter().all(|(_, name)| name.parse::<f64>().is_ok());
         if self.upright {
@@ -150,17 +151,17 @@ impl<'a> Ruler<'a> {
     }
 }
 
-fn shortened(labels: Vec<(f64, String)>) -> Vec<(f64, String)> {
-    let names = distinct_within(labels.iter().map(|(_, name)| name.as_str()));
+fn shortened(labels: Vec<(f64, String)>, room: f64) -> Vec<(f64, String)> {
+    let names = distinct_within(labels.iter().map(|(_, name)| name.as_str()), room);
     labels.iter().map(|(at, _)| *at).zip(names).collect()
 }
 
-/// The names, cut short but not so short that two become the same.
-pub fn distinct_within<'n>(names: impl Iterator<Item = &'n str> + Clone) -> Vec<String> {
+/// The names cut to `room`. If two then look the same they get more room, and failing that, numbers.
+pub fn distinct_within<'n>(names: impl Iterator<Item = &'n str> + Clone, room: f64) -> Vec<String> {
     let distinct = names.clone().unique().count();
     let cut = |room| names.clone().map(|name| TICK.fit(name, room)).collect_vec();
-    NAME_WIDTHS.into_iter().map(cut).find(|cut| cut.iter().unique().count() == distinct).unwrap_or_else(|| {
-        let numbered = cut(NAME_WIDTHS[0]).into_iter().enumerate();
+    [room, 1.6 * room].into_iter().map(cut).find(|cut| cut.iter().unique().count() == distinct).unwrap_or_else(|| {
+        let numbered = cut(room).into_iter().enumerate();
         numbered.map(|(index, name)| format!("{name} ({})", index + 1)).collect()
     })
 }

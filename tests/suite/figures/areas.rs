@@ -1,7 +1,6 @@
 //! Transitions and entropies, on cases worked by hand.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use scanlab::gaze::areas::{Entropies, Stationary, Transitions};
 
 use crate::common::assert_close;
@@ -46,7 +45,7 @@ fn no_transition_joins_two_scanpaths() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::common::seeded(24))]
 
     /// A walk that ends where it began enters each area as often as it leaves it, which gives the solution.
     #[test]

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use quick_xml::events::Event;
 use scanlab::error::Code;
 use scanlab::figure::{Axis, Figure, Image, Layer, Panel};
@@ -115,7 +114,7 @@ fn a_large_picture_is_stored_small() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::common::seeded(24))]
 
     #[test]
     fn no_names_make_labels_touch_or_run_off_the_page(
