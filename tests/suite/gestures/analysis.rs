@@ -81,7 +81,8 @@ fn no_method_learns_labels_that_are_noise() {
     use rand::{Rng, SeedableRng};
     let mut rng = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0);
     let entries = (0..400).map(|id| (id % 10, ["a", "b"][rng.gen_range(0..2)], rng.gen_range(0.0..360.0)));
-    let job = analyse("prototypes", &dataset(&lines(entries)), json!({"recognizers": "penny_pincher", "k": 20})).unwrap();
+    let job =
+        analyse("prototypes", &dataset(&lines(entries)), json!({"recognizers": "penny_pincher", "k": 20})).unwrap();
     rows(&job).iter().for_each(|row| assert_close(row["error"].as_f64().unwrap(), 0.5, 0.08));
     assert!(job.output.finding.sentence.starts_with("There is no evidence"), "{}", job.output.finding.sentence);
 }
@@ -90,11 +91,15 @@ fn no_method_learns_labels_that_are_noise() {
 fn the_smallest_good_set_is_recommended_and_rotation_is_limited_where_it_must_be() {
     // "level" is drawn both ways, so it needs two prototypes, and a third adds nothing.
     let drawn = [("level", 0.0), ("level", 180.0), ("upright", 90.0), ("upright", 270.0)];
-    let entries = (0..5).cartesian_product(drawn).map(|(writer, (label, angle))| (writer, label, angle + writer as f64));
+    let entries =
+        (0..5).cartesian_product(drawn).map(|(writer, (label, angle))| (writer, label, angle + writer as f64));
     let params = json!({"recognizers": "protractor", "methods": "k_medoids", "k": {"min": 1, "max": 4}});
     let job = analyse("prototypes", &dataset(&lines(entries)), params).unwrap();
     let chosen = &job.result["recommended"];
-    assert_eq!(json!([chosen["k"], chosen["prototypes"], chosen["error"], chosen["error_with_choice"]]), json!([2, 4, 0.0, 0.0]));
+    assert_eq!(
+        json!([chosen["k"], chosen["prototypes"], chosen["error"], chosen["error_with_choice"]]),
+        json!([2, 4, 0.0, 0.0])
+    );
     assert!(chosen["max_rotation"].as_f64().unwrap() < 90.0);
 }
 
@@ -140,7 +145,10 @@ fn the_result_depends_on_the_seed_and_not_on_the_threads() {
 fn what_cannot_work_is_refused_at_submission_by_name() {
     let (entry, dataset) = (analysis::find("prototypes").unwrap(), simulated(3, 2, 5));
     let cases = [
-        (json!({"recognizers": ["protractor", "dollar_p"], "methods": ["synthesis"]}), "\"synthesis\" cannot be used with \"dollar_p\""),
+        (
+            json!({"recognizers": ["protractor", "dollar_p"], "methods": ["synthesis"]}),
+            "\"synthesis\" cannot be used with \"dollar_p\"",
+        ),
         (json!({"recognizers": ["protracter"]}), "Did you mean \"protractor\"?"),
         (json!({"methods": ["swap", "kmedoids"]}), "Did you mean \"k_medoids\"?"),
         (json!({"recognizers": []}), "at least one"),

@@ -59,7 +59,9 @@ fn the_documented_loader_recognises_as_the_server_does() {
     }
     let (training, new) = (simulated(2, 2, 1), simulated(2, 1, 2));
     let rotations = [json!("invariant"), json!("sensitive"), json!(20)];
-    let swapped = KINDS.iter().flat_map(|kind| rotations[..if kind.turns() { 3 } else { 1 }].iter().map(move |rotation| (kind, rotation, "swap")));
+    let swapped = KINDS.iter().flat_map(|kind| {
+        rotations[..if kind.turns() { 3 } else { 1 }].iter().map(move |rotation| (kind, rotation, "swap"))
+    });
     let synthesised = [&KINDS[0], &KINDS[2]].map(|kind| (kind, &rotations[2], "synthesis"));
     let run = |(kind, rotation, method)| {
         let params = json!({"recognizers": kind, "max_rotation": rotation, "methods": method, "k": 1});
@@ -68,7 +70,8 @@ fn the_documented_loader_recognises_as_the_server_does() {
     let jobs = swapped.chain(synthesised).map(run).collect_vec();
 
     let exports = jobs.iter().map(|job| serde_json::from_slice::<Value>(artifact(job, "prototypes.json")).unwrap());
-    let pairs = |stroke: &[scanlab::dataset::gestures::Point]| stroke.iter().map(|point| [point.re, point.im]).collect_vec();
+    let pairs =
+        |stroke: &[scanlab::dataset::gestures::Point]| stroke.iter().map(|point| [point.re, point.im]).collect_vec();
     let strokes = gestures(&new).usable().map(|(_, ink)| ink.strokes().map(pairs).collect_vec());
     let input = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&input, json!([exports.collect_vec(), strokes.collect_vec()]).to_string()).unwrap();

@@ -52,8 +52,3 @@ fn gestures(dataset: &Dataset) -> &Gestures {
     let Dataset::Gestures(gestures) = dataset else { panic!("these are no gestures") };
     gestures
 }
-
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(0);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
-}

@@ -11,8 +11,8 @@ use scanlab::gesture::recognizer::{Recognizer, Rotation};
 use scanlab::gesture::templates::{Match, Prototype, PrototypeSet};
 use scanlab::progress::Progress;
 
-use super::{KINDS, ink, seeded};
-use crate::common::assert_close;
+use super::{KINDS, ink};
+use crate::common::{assert_close, seeded};
 
 const CORNER: &[(f64, f64)] = &[(0.0, 0.0), (1.0, 0.0), (1.0, 1.0)];
 const LINE: &[(f64, f64)] = &[(0.0, 0.0), (1.0, 0.0), (2.0, 0.0)];
@@ -178,14 +178,19 @@ fn the_earliest_template_wins_a_tie() {
     let (corner, line) = (ink(&[CORNER]), ink(&[&[(0.0, 0.0), (5.0, 1.0), (0.0, 2.0), (1.0, 9.0)]]));
     for kind in KINDS {
         let templates = [&line, &corner, &corner, &line, &corner];
-        assert_eq!(nearest(Recognizer::new(kind, Rotation::Invariant), &templates, &corner).unwrap().prototype, 1, "{kind}");
+        assert_eq!(
+            nearest(Recognizer::new(kind, Rotation::Invariant), &templates, &corner).unwrap().prototype,
+            1,
+            "{kind}"
+        );
     }
 }
 
 /// Up to three strokes on a coarse grid, so that dots, repeated points and straight lines are common.
 fn coarse_inks() -> impl Strategy<Value = Ink> {
-    let point = (0..4, 0..4).prop_map(|(x, y)| Point::new(x.into(), y.into()));
-    prop::collection::vec(prop::collection::vec(point, 1..6), 1..4).prop_filter_map("no length", |strokes| Ink::new(strokes).ok())
+    let point = (0..4_u8, 0..4_u8).prop_map(|(x, y)| Point::new(x.into(), y.into()));
+    prop::collection::vec(prop::collection::vec(point, 1..6), 1..4)
+        .prop_filter_map("no length", |strokes| Ink::new(strokes).ok())
 }
 
 fn smooth_inks() -> impl Strategy<Value = Ink> {

@@ -40,7 +40,11 @@ fn errors_agree_with_the_reference_and_synthesis_beats_hill_climbing() {
     let mean = |errors: Vec<f64>| (errors.iter().map(|error| error.ln()).sum::<f64>() / errors.len() as f64).exp();
     let recognizers = ["penny_pincher", "protractor"];
     let ours = |method| {
-        mean(iproduct!(recognizers, [1, 2, 3, 5]).map(|(recognizer, k)| 100.0 * error(&job, recognizer, method, k)).collect())
+        mean(
+            iproduct!(recognizers, [1, 2, 3, 5])
+                .map(|(recognizer, k)| 100.0 * error(&job, recognizer, method, k))
+                .collect(),
+        )
     };
     // Percentages with writers held out. The reference had other folds, and seeds differ by up to a quarter.
     let reference = [

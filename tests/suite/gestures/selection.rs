@@ -12,7 +12,8 @@ use scanlab::gesture::training::Training;
 use scanlab::learn::Factor;
 use scanlab::progress::Progress;
 
-use super::{gestures, ink, seeded, simulated};
+use super::{gestures, ink, simulated};
+use crate::common::seeded;
 
 const RECORDED: [Method; 6] =
     [Method::Random, Method::Rmhc, Method::Ga, Method::KMedoids, Method::Agglomerative, Method::Swap];
@@ -148,7 +149,8 @@ fn selection_is_the_same_whatever_the_test_gestures_are() {
     train.iter().for_each(|&gesture| tampered.inks[gesture] = corpus.inks[gesture]);
     tampered.labels[..30].reverse();
     for method in RECORDED.into_iter().chain([Method::Synthesis]) {
-        let [first, second] = [&corpus, &tampered].map(|corpus| select(corpus, Kind::Protractor, &train, method, 2, 200));
+        let [first, second] =
+            [&corpus, &tampered].map(|corpus| select(corpus, Kind::Protractor, &train, method, 2, 200));
         assert_eq!(first, second, "{method}");
     }
 }
@@ -161,7 +163,8 @@ fn stored_gaps_give_the_selections_that_computed_ones_do() {
     for (kind, method) in iproduct!([Kind::NProtractor, Kind::DollarQ], [Method::Swap, Method::Rmhc]) {
         let mut table = Table::new(Recognizer::new(kind, Rotation::Invariant), &corpus.inks);
         table.prepare(&progress).unwrap();
-        let stored = Selector::new(Training::new(&table, &corpus.labels, &train), 50, 7).select(method, 2, 0, &progress);
+        let stored =
+            Selector::new(Training::new(&table, &corpus.labels, &train), 50, 7).select(method, 2, 0, &progress);
         assert_eq!(stored.unwrap(), select(&corpus, kind, &train, method, 2, 50), "{kind} {method}");
     }
 }
