@@ -30,7 +30,7 @@ impl<'a> Training<'a> {
         let (mut placed, mut classes) = (Vec::new(), Vec::new());
         for members in members {
             classes.push(placed.len()..placed.len() + members.len());
-            placed.extend(members);
+            placed.extend(alike_together(table, members));
             placed.resize(placed.len().next_multiple_of(LANES), gestures[0]);
         }
         let blocks = (0..placed.len() / LANES).collect_vec();
@@ -103,4 +103,28 @@ impl<'a> Training<'a> {
             }
         }
     }
+}
+
+/// Orders a class so that like gestures share blocks, with the odd ones last. Searches can then skip more blocks.
+fn alike_together(table: &Table, members: Vec<usize>) -> Vec<usize> {
+    const PIVOTS: usize = 12;
+    const TYPICAL_PERCENT: usize = 85;
+    let count = members.len();
+    if count <= 2 * LANES {
+        return members;
+    }
+    let (pivots, blocks) = ((0..PIVOTS).map(|nth| nth * count / PIVOTS), (0..count.div_ceil(LANES)).collect_vec());
+    let (queries, mut gaps) = (table.queries(members), vec![Lanes::ZERO; PIVOTS * blocks.len()]);
+    table.gaps(&pivots.collect_vec(), &queries, &blocks, &mut gaps);
+    let nearest_pivot = |(place, &gesture): (usize, &usize)| {
+        let gaps = gaps.chunks(blocks.len()).map(|row| lanes::at(row, place));
+        let (pivot, gap) = gaps.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        (gap, pivot, gesture)
+    };
+    let mut ranked = queries.gestures().iter().enumerate().map(nearest_pivot).collect_vec();
+    let (typical, _, odd) = ranked.select_nth_unstable_by(count * TYPICAL_PERCENT / 100, |a, b| a.0.total_cmp(&b.0));
+    for part in [typical, odd] {
+        part.sort_unstable_by_key(|&(_, pivot, gesture)| (pivot, gesture));
+    }
+    ranked.into_iter().map(|(_, _, gesture)| gesture).collect()
 }

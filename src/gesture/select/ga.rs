@@ -24,7 +24,7 @@ const TOURNAMENT: usize = 3;
 const WRONG: Lanes = Lanes::splat(-1.0);
 
 /// Blocks whose gaps are computed together.
-const STRETCH: usize = 16;
+const STRETCH: usize = 8;
 
 /// The places of all prototypes, in the order of their classes.
 type Genome = Vec<usize>;
@@ -78,6 +78,8 @@ fn cross(first: &Genome, second: &Genome, slots: &[Range<usize>], rng: &mut Rand
 
 /// One class's prototypes in a generation.
 struct Genes {
+    class: usize,
+    k: usize,
     /// Each distinct prototype.
     places: Vec<usize>,
     /// Each distinct set of them, end to end, by position in `places`.
@@ -86,124 +88,108 @@ struct Genes {
     set_of: Vec<usize>,
 }
 
+/// Scores a generation one stretch of blocks at a time, so that all it works on stays in the processor's cache.
 struct Judge<'a> {
     training: &'a Training<'a>,
     slots: &'a [Range<usize>],
-    genes: Vec<Genes>,
     /// For each block and member, the gap to the nearest prototype of the gesture's class, or `WRONG`.
     own: Vec<[Lanes; POPULATION]>,
-    /// For each gesture, the greatest `own` of any member. A rival beyond it does no harm.
-    reach: Vec<Lanes>,
+    /// For each block, the greatest `own` of any member. A rival beyond it does no harm.
+    reach: [Lanes; STRETCH],
+    /// One class's prototypes against the stretch, and each set's nearest to one block of it.
     gaps: Vec<Lanes>,
+    nearest: [Lanes; POPULATION],
 }
 
 impl<'a> Judge<'a> {
     fn new(training: &'a Training<'a>, slots: &'a [Range<usize>]) -> Self {
-        let blocks = training.all_blocks().len();
-        let (own, reach) = (vec![[WRONG; POPULATION]; blocks], vec![WRONG; blocks]);
-        Self { training, slots, genes: Vec::new(), own, reach, gaps: Vec::new() }
+        let (nearest, most_genes) = ([WRONG; POPULATION], POPULATION * slots.iter().map(Range::len).max().unwrap_or(0));
+        let gaps = vec![WRONG; most_genes * STRETCH];
+        Self { training, slots, own: vec![nearest; STRETCH], reach: [WRONG; STRETCH], gaps, nearest }
     }
 
     /// Each genome with its count of errors, plus a constant.
     fn score(&mut self, genomes: Vec<Genome>, progress: &Progress) -> Result<Vec<(usize, Genome)>> {
-        self.genes =
-            self.slots.iter().map(|slots| Genes::new(genomes.iter().map(|genome| &genome[slots.clone()]))).collect();
-        let classes = (0..self.slots.len()).filter(|&class| !self.slots[class].is_empty()).collect_vec();
-        for &class in &classes {
-            for start in self.training.span(class).step_by(STRETCH) {
-                progress.check()?;
-                vectorized!(self.find_own(class, start..self.training.span(class).end.min(start + STRETCH)));
-            }
-        }
-        let mut exposed = Vec::new();
-        for &class in &classes {
-            let span = self.training.span(class);
-            exposed.resize(self.reach.len(), 0);
-            let mut count = 0;
-            vectorized!(for (block, &reach) in self.reach.iter().enumerate() {
-                exposed[count] = block;
-                count += usize::from(self.training.could_reach(class, block, reach) & !span.contains(&block));
-            });
-            for blocks in exposed[..count].chunks(STRETCH) {
-                progress.check()?;
-                vectorized!(self.mark_errors(class, blocks));
-            }
-        }
+        let classes = self.slots.iter().enumerate().filter(|(_, slots)| !slots.is_empty());
+        let all = classes.map(|(class, slots)| Genes::new(class, slots.clone(), &genomes)).collect_vec();
         let mut errors = [Lanes::ZERO; POPULATION];
-        vectorized!(for own in &self.own {
-            for (errors, own) in errors.iter_mut().zip(own) {
-                *errors = *errors + own.at_most(WRONG);
+        for genes in &all {
+            for stretch in self.training.blocks_of(genes.class).chunks(STRETCH) {
+                progress.check()?;
+                let span = stretch[0]..stretch[0] + stretch.len();
+                vectorized!(self.find_own(genes, span.clone()));
+                for rivals in all.iter().filter(|rivals| rivals.class != genes.class) {
+                    vectorized!(self.mark_errors(rivals, span.clone()));
+                }
+                vectorized!(for own in &self.own[..span.len()] {
+                    for (errors, own) in errors.iter_mut().zip(own) {
+                        *errors = *errors + own.at_most(WRONG);
+                    }
+                });
             }
-        });
+        }
         Ok(errors.into_iter().map(|errors| errors.sum() as usize).zip(genomes).collect())
     }
 
     #[inline(always)]
-    fn find_own(&mut self, class: usize, span: Range<usize>) {
-        let genes = &self.genes[class];
-        let (gaps, mut nearest) = (room(&mut self.gaps, genes.places.len() * span.len()), [WRONG; POPULATION]);
-        self.training.gaps_to_others(&genes.places, span.clone(), gaps);
-        for (nth, block) in span.clone().enumerate() {
-            let (real, mut reach) = (self.training.real()[block], WRONG);
-            for nearest in genes.nearest(&gaps[nth..], span.len(), self.slots[class].len(), &mut nearest) {
-                *nearest = Lanes::ZERO.if_below(real, *nearest, WRONG);
-                reach = nearest.max(reach);
+    fn find_own(&mut self, genes: &Genes, span: Range<usize>) {
+        self.training.gaps_to_others(&genes.places, span.clone(), &mut self.gaps);
+        for (nth, &real) in self.training.real()[span.clone()].iter().enumerate() {
+            genes.nearest(&self.gaps[nth..], span.len(), &mut self.nearest);
+            let mut reach = WRONG;
+            for (own, &set) in self.own[nth].iter_mut().zip(&genes.set_of) {
+                *own = Lanes::ZERO.if_below(real, self.nearest[set], WRONG);
+                reach = own.max(reach);
             }
-            self.reach[block] = reach;
-            for (own, &set) in self.own[block].iter_mut().zip(&genes.set_of) {
-                *own = nearest[set];
-            }
+            self.reach[nth] = reach;
         }
     }
 
-    /// Marks, for each member, the gestures in some blocks of other classes that this class's prototypes take.
+    /// Marks, for each member, the gestures that the prototypes of another class take.
     #[inline(always)]
-    fn mark_errors(&mut self, class: usize, blocks: &[usize]) {
-        let genes = &self.genes[class];
-        let (gaps, mut nearest) = (room(&mut self.gaps, genes.places.len() * blocks.len()), [WRONG; POPULATION]);
-        self.training.gaps(&genes.places, blocks, gaps);
-        let mut least = [Lanes::INFINITY; STRETCH];
-        for row in gaps.chunks_exact(blocks.len()) {
-            for (least, gaps) in least.iter_mut().zip(row) {
-                *least = gaps.min(*least);
-            }
+    fn mark_errors(&mut self, rivals: &Genes, span: Range<usize>) {
+        let (mut exposed, mut count) = ([0; STRETCH], 0);
+        for (block, &reach) in span.clone().zip(&self.reach) {
+            exposed[count] = block;
+            count += usize::from(self.training.could_reach(rivals.class, block, reach));
         }
-        for (nth, &block) in blocks.iter().enumerate() {
-            if least[nth].any_at_most(self.reach[block]) {
-                genes.nearest(&gaps[nth..], blocks.len(), self.slots[class].len(), &mut nearest);
-                for (own, &set) in self.own[block].iter_mut().zip(&genes.set_of) {
-                    *own = own.if_below(nearest[set], *own, WRONG);
+        if count == 0 {
+            return;
+        }
+        self.training.gaps(&rivals.places, &exposed[..count], &mut self.gaps);
+        for (nth, block) in exposed[..count].iter().enumerate() {
+            let mut least = Lanes::INFINITY;
+            for gene in 0..rivals.places.len() {
+                least = self.gaps[gene * count + nth].min(least);
+            }
+            if least.any_at_most(self.reach[block - span.start]) {
+                rivals.nearest(&self.gaps[nth..], count, &mut self.nearest);
+                for (own, &set) in self.own[block - span.start].iter_mut().zip(&rivals.set_of) {
+                    *own = own.if_below(self.nearest[set], *own, WRONG);
                 }
             }
         }
     }
 }
 
-#[inline(always)]
-fn room(buffer: &mut Vec<Lanes>, length: usize) -> &mut [Lanes] {
-    buffer.resize(buffer.len().max(length), Lanes::ZERO);
-    &mut buffer[..length]
-}
-
 impl Genes {
-    fn new<'g>(members: impl Iterator<Item = &'g [usize]>) -> Self {
-        let mut sets = IndexSet::<_, RandomState>::with_capacity_and_hasher(POPULATION, RandomState::default());
-        let set_of = members.map(|set| sets.insert_full(set).0).collect();
-        let mut places = IndexSet::<_, RandomState>::with_capacity_and_hasher(POPULATION, RandomState::default());
+    fn new(class: usize, slots: Range<usize>, genomes: &[Genome]) -> Self {
+        let mut sets = IndexSet::with_capacity_and_hasher(POPULATION, RandomState::default());
+        let set_of = genomes.iter().map(|genome| sets.insert_full(&genome[slots.clone()]).0).collect();
+        let mut places = IndexSet::with_capacity_and_hasher(POPULATION, RandomState::default());
         let sets = sets.into_iter().flatten().map(|&place| places.insert_full(place).0).collect();
-        Self { places: places.into_iter().collect(), sets, set_of }
+        Self { class, k: slots.len(), places: places.into_iter().collect(), sets, set_of }
     }
 
     /// Each set's least gap to one block. The prototypes' gaps to it lie `stride` apart.
     #[inline(always)]
-    fn nearest<'n>(&self, gaps: &[Lanes], stride: usize, k: usize, nearest: &'n mut [Lanes]) -> &'n mut [Lanes] {
-        for (set, nearest) in self.sets.chunks_exact(k).zip(&mut *nearest) {
+    fn nearest(&self, gaps: &[Lanes], stride: usize, nearest: &mut [Lanes]) {
+        for (set, nearest) in self.sets.chunks_exact(self.k).zip(nearest) {
             let mut least = Lanes::INFINITY;
             for &gene in set {
                 least = gaps[gene * stride].min(least);
             }
             *nearest = least;
         }
-        &mut nearest[..self.sets.len() / k]
     }
 }

@@ -157,7 +157,14 @@ impl<'a> Climber<'a> {
         self.training.own_gaps(class, self.slots[class].clone().map(row), &mut own[span.clone()]);
         let mut change = Lanes::ZERO;
         for block in span {
-            let rivals = self.count_rivals(class, block, self.trial.own[block]);
+            // Only a gesture whose gap has changed, and that could have a rival, is counted again.
+            let (own, trial, never) = (self.own[block], self.trial.own[block], Lanes::splat(f32::NEG_INFINITY));
+            let bound = self.rivals[block].if_below(ONE, own, never);
+            let probe = bound.if_below(trial, own.if_below(trial, trial, trial.if_below(own, trial, never)), never);
+            let rivals = match never.any_below(probe) {
+                true => never.if_below(probe, self.count_rivals(class, block, probe), self.rivals[block]),
+                false => self.rivals[block],
+            };
             change = change + (rivals.min(ONE) - self.rivals[block].min(ONE));
             self.trial.rivals[block] = rivals;
         }
