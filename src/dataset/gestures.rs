@@ -186,8 +186,5 @@ pub fn runs(rows: Range<usize>, starts: impl Fn(usize) -> bool) -> impl Iterator
 /// Whether a row's cell differs from the one above it.
 #[inline]
 pub fn changes(column: &Column, row: usize) -> bool {
-    match &column.values {
-        Values::Texts(texts) => texts.codes()[row] != texts.codes()[row - 1],
-        Values::Numbers(numbers) => numbers[row] != numbers[row - 1],
-    }
+    column.code(row) != column.code(row - 1)
 }

@@ -50,7 +50,8 @@ pub fn estimate(material: &Material, kinds: &[Kind], study: &Study) -> Cost {
         seconds += if stored { n * n * per_gap + gaps * LOOK_UP_SECONDS } else { gaps * per_gap };
         // Each split lays out its own gestures, each class on whole blocks, and synthesis two more copies.
         let copies = (CANDIDATES.len() + 3 * SPLITS_AT_ONCE) as f64 * (n + 16.0 * size.classes) * vector;
-        table = table.max(Table::bytes(&recognizer, corpus.inks.len()) as f64 + copies);
+        let floors = (1 + SPLITS_AT_ONCE) as f64 * size.classes * (n + 16.0 * size.classes) * 4.0;
+        table = table.max(Table::bytes(&recognizer, corpus.inks.len()) as f64 + copies + floors);
     }
     let tallies = (kinds.len() * (arms().count() + study.ks.len() + 1)) as f64 * n * 8.0;
     Cost {
@@ -84,11 +85,11 @@ impl Size {
         match method {
             Method::Random => 0.0,
             Method::Rmhc => n * (templates + evaluations / 3.0),
-            Method::Ga => n * (40.0 * templates + evaluations * (1.0 + templates / 100.0)),
+            Method::Ga => n * templates * (40.0 + evaluations / 6.0),
             Method::KMedoids => 3.0 * k * self.pairs_within,
             Method::Agglomerative => 20.0 * self.pairs_within,
             Method::Swap => 8.0 * k * (self.pairs_within + n * (templates + self.classes)),
-            Method::Synthesis => 6400.0 * (2.0 * self.classes).max(48.0) * (templates + 40.0),
+            Method::Synthesis => 5120.0 * (2.0 * self.classes).max(48.0) * (templates + 40.0),
         }
     }
 
@@ -98,7 +99,7 @@ impl Size {
         match method {
             Method::Random => 0.0,
             Method::Rmhc => row * (self.templates(k) + 8.0),
-            Method::Ga => row * 60.0 + (row * (6.0 * self.templates(k) + 160.0)).min(64e6),
+            Method::Ga => 1600.0 * self.templates(k) + 2e4 * k,
             Method::KMedoids => (4.0 * self.largest_class.powi(2)).min(17e6),
             Method::Agglomerative => 4.0 * self.largest_class.powi(2) + 17e6,
             Method::Swap => row * (self.classes + 24.0),

@@ -18,8 +18,8 @@ use crate::gesture::training::Training;
 use crate::progress::Progress;
 
 /// Training passes over the gestures this many times, within these bounds on its steps.
-const PASSES: usize = 80;
-const STEPS: (usize, usize) = (60, 400);
+const PASSES: usize = 64;
+const STEPS: (usize, usize) = (80, 320);
 const BLOCKS_PER_STEP: usize = 48;
 const FLOOR: Lanes = Lanes::splat(0.02);
 

@@ -1,7 +1,5 @@
 //! The XML logs of the $1 and $N programs, in which $1-GDS and MMG come: one file for each gesture.
 
-use std::iter::repeat_n;
-
 use itertools::Itertools;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
@@ -24,9 +22,9 @@ struct Log {
 }
 
 pub fn is_log(file: &File) -> bool {
-    let head = File::new("", file.bytes.slice(..file.bytes.len().min(1024)));
-    let text = head.text();
-    text.trim_start().starts_with('<') && text.contains("<Gesture")
+    let text = file.start();
+    // A style sheet that converts the logs may lie among them.
+    text.trim_start().starts_with('<') && text.contains("<Gesture") && !text.contains("<xsl:")
 }
 
 /// The gestures of all `files`, numbered from zero. A later version of a file replaces an earlier one.
@@ -63,7 +61,7 @@ pub fn read(files: &[&File], audit: &mut Audit) -> Result<Table> {
 
     let ids = (0..logs.len()).map(|number| number.to_string()).collect_vec();
     let texts = |name, texts: Vec<&String>| {
-        Column::texts(name, texts.into_iter().zip(&logs).flat_map(|(text, log)| repeat_n(text, log.points.len())))
+        Column::repeated(name, texts.into_iter().zip(logs.iter().map(|log| log.points.len())))
     };
     let mut columns = vec![
         texts("gesture_id", ids.iter().collect()),

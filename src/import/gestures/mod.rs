@@ -4,6 +4,7 @@ mod logs;
 mod tidy;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::{Audit, File, Options, recordings};
 use crate::dataset::gestures::Gestures;
@@ -23,7 +24,7 @@ pub fn recognises(file: &File, options: &Options) -> bool {
 }
 
 pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Gestures> {
-    let (logs, others): (Vec<&File>, Vec<&File>) = files.iter().partition(|file| logs::is_log(file));
+    let (logs, others): (Vec<&File>, Vec<&File>) = files.par_iter().partition(|file| logs::is_log(file));
     let (mut parts, mut passed_over) = (Vec::new(), Vec::new());
     if let Some(version) = logs.iter().map(|file| file.version).max() {
         parts.push(Part { name: "logs".into(), version, table: logs::read(&logs, audit)? });

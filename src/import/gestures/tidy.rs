@@ -12,8 +12,8 @@ use crate::dataset::{Column, Table, simplified};
 use crate::error::{Error, Result, quoted};
 use crate::import::columns::{Mapping, Role, unused_name};
 use crate::import::fixations::is_meant_as_data;
-use crate::import::sheet::{self, Sheet};
-use crate::import::{Audit, File, FileAudit, Options, unpack};
+use crate::import::sheet::{self, Head, Sheet};
+use crate::import::{Audit, File, FileAudit, Options};
 
 /// Logged times do run backwards now and then. Past this share of steps, the rows were reordered.
 const MOST_BACKWARD_STEPS: f64 = 0.2;
@@ -30,19 +30,13 @@ const ROLES: [Role; 7] = [
 ];
 
 pub fn recognises(file: &File, options: &Options) -> bool {
-    const HEAD_BYTES: usize = 4096;
     let telling = |name: &str| name.starts_with("gesture") || name.starts_with("stroke");
-    let mut head = file.clone();
-    if !unpack::is_zip(&file.bytes) && file.bytes.len() > HEAD_BYTES {
-        let text = File::new("", file.bytes.slice(..HEAD_BYTES)).text().into_owned();
-        head.bytes = text[..text.rfind(['\n', '\r']).unwrap_or(0)].to_string().into();
-    }
     let suits = |sheet: &Sheet| {
         let positioned = mapping(sheet, options).is_ok_and(|mapping| mapping.get("y").is_some());
         positioned && sheet.names().any(|name| telling(&simplified(name)))
     };
     options.columns.keys().any(|role| telling(role))
-        || sheet::read(&head, options).is_ok_and(|sheets| sheets.iter().any(suits))
+        || Head::first_rows(file, options).iter().any(|head| suits(&head.sheet))
 }
 
 /// The tables of points in a file. Why any other was not read is added to `passed_over`.
@@ -86,7 +80,7 @@ fn points(sheet: &Sheet, mapping: &Mapping, audit: &mut Audit) -> Result<Table> 
     } else if mapping.get("gesture_id").is_none() {
         audit.note(format!("{} has no column \"gesture_id\", so all its points are one gesture.", sheet.name));
     }
-    let constant = |name, text| Column::texts(name, repeat_n(text, sheet.rows()));
+    let constant = |name, text| Column::repeated(name, [(text, sheet.rows())]);
     let role = |name: &'static str| -> Result<Column> {
         Ok(match (name, mapping.get(name)) {
             ("x" | "y", _) => Column::numbers(name, sheet.numbers(mapping.require(name)?)?),
@@ -116,7 +110,7 @@ fn points(sheet: &Sheet, mapping: &Mapping, audit: &mut Audit) -> Result<Table> 
         let role = mapping.role_of(index);
         let name = unused_name(&cells.name, &columns);
         if role.is_none_or(|role| mapping.all(role).len() > 1) {
-            columns.push(sheet.texts(index, &name));
+            columns.push(sheet.carried(index, &name));
         }
         file.column(&cells.name, role.unwrap_or(&name), cells.unit.as_deref());
     }
@@ -172,8 +166,7 @@ fn separate(sheet: &Sheet, mapping: &Mapping, columns: &mut [Column], audit: &mu
             [participant, label, id].join("/")
         };
         let ids = gestures.iter().map(id).collect_vec();
-        columns[0] =
-            Column::texts("gesture_id", ids.iter().zip(&gestures).flat_map(|(id, rows)| repeat_n(id, rows.len())));
+        columns[0] = Column::repeated("gesture_id", ids.iter().zip(gestures.iter().map(Range::len)));
     }
     Ok(gestures)
 }

@@ -5,11 +5,13 @@ use std::process::Command;
 use itertools::{Itertools, izip};
 use scanlab::analysis::{self, Content};
 use scanlab::dataset::Dataset;
+use scanlab::import::File;
 use scanlab::progress::Progress;
 use serde_json::{Value, json};
 
-use super::{KINDS, dataset, gestures, simulated};
+use super::{KINDS, dataset, gestures, simulated, simulated_csv};
 use crate::common::{Finished, analyse, assert_close, skip};
+use crate::server::harness::{Server, path_of};
 
 fn predict(model: &[u8], new: &Dataset) -> Vec<Value> {
     let entry = analysis::find("prototypes").unwrap();
@@ -37,6 +39,24 @@ fn a_stored_model_answers_each_gesture_in_order_and_says_why_a_dot_has_no_match(
     assert_eq!(json!(labelled), json!([["dot", null], ["b", "down"], ["dots", null], ["a", "right"]]));
     assert!(answers[0]["reason"].as_str().unwrap().contains("zero length"));
     assert_close(answers[3]["score"].as_f64().unwrap(), 1.6, 1e-6);
+}
+
+#[test]
+fn a_job_on_the_server_exports_its_prototypes_and_recognises_new_writers() {
+    let server = Server::on_sqlite();
+    let uploaded = server.upload(&[File::new("strokes.csv", simulated_csv(12, 2, 3))], &json!({}));
+    let job = server.analyse("prototypes", &uploaded, &json!({"methods": "synthesis", "k": 3, "folds": 2}));
+    assert!(job["timings"]["recognition_full_us"].is_number(), "{}", job["timings"]);
+    let export = server.get(&format!("{}/artifacts/prototypes.json", path_of(&job))).expect(200);
+    assert_eq!(export["prototypes"].as_array().unwrap().len(), 30);
+
+    let new = simulated_csv(5, 2, 4);
+    let files = [File::new("new.csv", new.clone())];
+    let reply = server.post_form(&format!("{}/predict", path_of(&job)), &files, &[]).expect(200);
+    let new = dataset(&new);
+    let answers = reply["predictions"].as_array().unwrap().iter().zip_eq(&gestures(&new).all);
+    let right = answers.filter(|(answer, truth)| answer["id"] == truth.id && answer["label"] == truth.label).count();
+    assert!(right >= 85, "{right} of 100");
 }
 
 #[test]

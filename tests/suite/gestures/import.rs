@@ -13,8 +13,8 @@ const TIDY: &str = "gesture_id,participant,label,stroke,x,y,t
 0,s02,null,0,1,2,9
 0,s02,null,0,3.5,4,5
 0,s02,null,1,7,7,5
-1,s02,NA,0,0,0,0
-1,s02,NA,0,5,5,10
+1,s02,None,0,0,0,0
+1,s02,None,0,5,5,10
 ";
 
 const LOG: &str = r#"<?xml version="1.0" encoding="utf-8" standalone="yes"?>
@@ -31,7 +31,7 @@ fn refusal(name: &str, text: &str) -> String {
 fn null_is_a_class_and_dots_repeats_and_backward_times_are_kept_in_order() {
     let dataset = dataset(TIDY);
     let all = &gestures(&dataset).all;
-    assert_eq!(all.iter().map(|gesture| &gesture.label).collect_vec(), ["null", "NA"]);
+    assert_eq!(all.iter().map(|gesture| &gesture.label).collect_vec(), ["null", "None"]);
     assert_eq!(all[0].ink, Ok(ink(&[&[(1.0, 2.0), (1.0, 2.0), (3.5, 4.0)], &[(7.0, 7.0)]])));
     assert_eq!(json!(dataset.summary()), json!({"rows": 6, "gestures": 2, "participants": 1, "classes": 2}));
     assert_eq!(dataset.table().to_csv().into_bytes(), TIDY.as_bytes());
@@ -39,7 +39,7 @@ fn null_is_a_class_and_dots_repeats_and_backward_times_are_kept_in_order() {
 
 #[test]
 fn logs_give_the_table_that_a_tidy_file_does() {
-    let second = r#"<Gesture Name="NA03" Subject="2" Number="3"><Point X="0" Y="0" T="7"/><Point X="5" Y="5" T="17"/></Gesture>"#;
+    let second = r#"<Gesture Name="None03" Subject="2" Number="3"><Point X="0" Y="0" T="7"/><Point X="5" Y="5" T="17"/></Gesture>"#;
     let files = [File::new("a.xml", LOG), File::new("b.xml", second)];
     let mut table = import_for("prototypes", &files, json!({})).unwrap().dataset.table().clone();
     assert_eq!(table.columns.pop().unwrap().text(0), "fast");
@@ -86,7 +86,7 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
         ("a.csv", TIDY.replace("3.5", "3.5.1"), ["line 4", "3.5.1"]),
         ("a.csv", format!("{TIDY}0,s02,null,0,1,2,0\n"), ["line 8", "other rows have come between"]),
         ("a.csv", TIDY.replace("0,s02,null,1", ",s02,null,1"), ["line 5", "the cell is empty"]),
-        ("a.csv", format!("{TIDY}1,s02,v,0,1,2,11\n"), ["line 8", "changes from \"NA\" to \"v\""]),
+        ("a.csv", format!("{TIDY}1,s02,v,0,1,2,11\n"), ["line 8", "changes from \"None\" to \"v\""]),
         ("a.csv", TIDY.replace(",y,", ",height,"), ["line 1", "no column is called \"y\""]),
         ("a.csv", "gesture_id,x,y,t\n1,0,0,4\n1,1,0,3\n1,2,0,2\n1,3,0,1\n".into(), ["line 3", "time runs backwards"]),
         ("a.xml", LOG.replace("</Gesture>", ""), ["a.xml", "cut off"]),
