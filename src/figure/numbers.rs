@@ -66,11 +66,19 @@ impl Format {
         let last_digit = (step.log10() + 1e-9).floor();
         let digits = if value.abs() < step * 1e-6 {
             "0".into()
-        } else if (-5.0..6.0).contains(&last_digit) {
+        } else if (9999.5..1e15).contains(&value.abs()) && (0.0..7.0).contains(&last_digit) {
+            in_thousands(value)
+        } else if (-5.0..7.0).contains(&last_digit) || (1e-3..1e6).contains(&value.abs()) {
             format!("{value:.*}", -last_digit.min(0.0) as usize)
         } else {
             format!("{value:.*e}", ((value.abs().log10() + 1e-9).floor() - last_digit).clamp(0.0, 15.0) as usize)
         };
         digits.replace('-', "−") + unit
     }
+}
+
+fn in_thousands(value: f64) -> String {
+    let digits = format!("{:.0}", value.abs());
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","))
 }

@@ -183,12 +183,12 @@ impl Canvas {
         }
     }
 
-    pub fn image(&mut self, image: &Image, area: Rect, smooth: bool, opacity: f64) {
-        let [x, y, width, height, opacity] = [area.left, area.top, area.width, area.height, opacity].map(Length);
+    pub fn image(&mut self, image: &Image, area: Rect, smooth: bool) {
+        let [x, y, width, height] = [area.left, area.top, area.width, area.height].map(Length);
         let place = format!(r#"x="{x}" y="{y}" width="{width}" height="{height}" preserveAspectRatio="none""#);
         let (rendering, uri) = (if smooth { "smooth" } else { "pixelated" }, escape(&image.data_uri));
-        let style = format!(r#"opacity="{opacity}" style="image-rendering:{rendering}""#);
-        append(&mut self.body, format_args!(r#"<image {place} {style} href="{uri}"/>"#));
+
+        append(&mut self.body, format_args!(r#"<image {place} style="image-rendering:{rendering}" href="{uri}"/>"#));
     }
 
     pub fn clipped(&mut self, area: Rect, draw: impl FnOnce(&mut Self)) {

@@ -25,13 +25,13 @@ impl Frame<'_> {
             }
         } else if let Some(image) = self.shades.image(columns, values) {
             let area = self.rectangle([-0.5, -0.5, f64::from(image.width) - 0.5, f64::from(image.height) - 0.5]);
-            canvas.image(&image, area, f64::from(image.width) > area.width, 1.0);
+            canvas.image(&image, area, f64::from(image.width) > area.width);
         }
     }
 
     pub fn density(&self, canvas: &mut Canvas, columns: usize, values: &[f64], area: Rect) {
         if let Some(image) = self.shades.image(columns, values) {
-            canvas.image(&image, area, true, 1.0);
+            canvas.image(&image, area, true);
         }
     }
 }

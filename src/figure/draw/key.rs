@@ -71,7 +71,7 @@ pub struct Bar<'a> {
 impl<'a> Bar<'a> {
     /// `beside` is the height of the panel that it explains.
     pub fn new(shades: &'a Shades, beside: f64) -> Self {
-        let height = beside.clamp(120.0, 520.0);
+        let height = beside.clamp(120.0, 600.0);
         let ruler = Ruler { length: height, ..Ruler::new(&shades.axis, true, None, false) };
         Self { shades, height, ticks: ruler.ticks().labels, label: LABEL.wrap(&shades.axis.label, height, 3) }
     }
@@ -84,7 +84,7 @@ impl<'a> Bar<'a> {
         let (area, [low, high]) = (Rect { left, top, width: BAR_WIDTH, height: self.height }, self.shades.range);
         let values = (0..SHADES).map(|shade| high - (high - low) * shade as f64 / (SHADES - 1) as f64).collect_vec();
         if let Some(image) = self.shades.image(1, &values) {
-            canvas.image(&image, area, true, 1.0);
+            canvas.image(&image, area, true);
         }
         let mut lines = Path::default();
         for (at, tick) in &self.ticks {

@@ -48,7 +48,7 @@ impl Frame<'_> {
                 (radius * 2.0 >= SMALL.width(label).max(SMALL.size)).then_some(())?;
                 (self.place([x, y]), SMALL, on_own_colour)
             }
-            Mark::Bars(rows) => (self.past_bar(layer, index, *rows.rows().get(index)?, label), SMALL, Colour::Ink),
+            Mark::Bars(rows) => (self.past_bar(layer, index, *rows.rows().get(index)?, label)?, SMALL, Colour::Ink),
             Mark::Text(points) => return self.tag(canvas, self.place(*points.rows().get(index)?), label, layer, taken),
             _ => return None,
         };
@@ -57,10 +57,14 @@ impl Frame<'_> {
         Some(())
     }
 
-    fn past_bar(&self, layer: &Layer, index: usize, [value, low, high]: [f64; 3], label: &str) -> Point {
+    fn past_bar(&self, layer: &Layer, index: usize, [value, low, high]: [f64; 3], label: &str) -> Option<Point> {
         let (end, sign) = if value < 0.0 { (value.min(low), -1.0) } else { (value.max(high), 1.0) };
         let [x, y] = self.place(oriented(self.panel, [index as f64 + self.slot(layer)[0], end]));
-        if lies_down(self.panel) { [x + sign * (SMALL.width(label) / 2.0 + 4.0), y] } else { [x, y - sign * 9.0] }
+        if lies_down(self.panel) {
+            return Some([x + sign * (SMALL.width(label) / 2.0 + 4.0), y]);
+        }
+        let room = self.slot(layer)[1] * self.area.width / self.rulers[0].span();
+        (SMALL.width(label) <= room + 4.0).then_some([x, y - sign * 9.0])
     }
 
     /// Text on a white ground, moved inside the panel and off its neighbours.

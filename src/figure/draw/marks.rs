@@ -93,8 +93,8 @@ impl Frame<'_> {
         [(index as f64 + 0.5) * width - BARS_WIDTH / 2.0, width]
     }
 
-    pub fn draw(&self, canvas: &mut Canvas) {
-        self.panel.layers.iter().for_each(|layer| self.layer(canvas, layer));
+    pub fn draw(&self, canvas: &mut Canvas, layers: &[Layer]) {
+        layers.iter().for_each(|layer| self.layer(canvas, layer));
     }
 
     fn layer(&self, canvas: &mut Canvas, layer: &Layer) {
@@ -102,7 +102,13 @@ impl Frame<'_> {
         match &layer.mark {
             Mark::Cells { columns, values } => self.cells(canvas, *columns, values),
             Mark::Density { columns, values, area } => self.density(canvas, *columns, values, self.covered(area)),
-            Mark::Image { image, area } => canvas.image(image, self.covered(area), true, style.opacity.unwrap_or(1.0)),
+            Mark::Image { image, area } => {
+                canvas.image(image, self.covered(area), true);
+                // A white veil is quicker to draw than a translucent picture.
+                if let Some(opacity) = style.opacity {
+                    canvas.draw(path.rect(self.covered(area)), Paint::fill(Colour::White.rgb(), 1.0 - opacity));
+                }
+            }
             Mark::Line(points) => canvas.draw(path.line(self.places(points)), style.line()),
             Mark::Band(rows) => {
                 for run in rows.rows::<3>().split(|row| !is_finite(row)) {

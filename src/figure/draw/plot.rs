@@ -28,7 +28,8 @@ pub struct Plot<'a> {
     ticks: [Ticks; 2],
     axis_labels: [Vec<String>; 2],
     title: Vec<String>,
-    overflows: bool,
+    /// How many layers come before the first that leaves the plotting area. Clipping is slow, so they are spared it.
+    contained: usize,
 }
 
 /// The room that labels take around the plotting area.
@@ -43,10 +44,14 @@ pub struct Margins {
 impl<'a> Plot<'a> {
     /// `panels` is how many the figure has.
     pub fn new(panel: &'a Panel, panels: usize) -> Self {
-        let reach = panel.layers.iter().flat_map(|layer| marks::reach(layer, panel)).collect_vec();
+        let reach = panel.layers.iter().map(|layer| marks::reach(layer, panel)).collect_vec();
         let has_bars = panel.layers.iter().any(|layer| matches!(layer.mark, Mark::Bars(_)));
         let mut rulers = [(0, &panel.x), (1, &panel.y)].map(|(side, axis)| {
-            let values = reach.iter().map(|point| point[side]).filter(|value| axis.scale != Scale::Log || *value > 0.0);
+            let values = reach
+                .iter()
+                .flatten()
+                .map(|point| point[side])
+                .filter(|value| axis.scale != Scale::Log || *value > 0.0);
             Ruler::new(axis, side == 1, span(values), has_bars)
         });
         for side in [0, 1] {
@@ -62,7 +67,7 @@ impl<'a> Plot<'a> {
             ticks: rulers.each_ref().map(Ruler::ticks),
             axis_labels: rulers.each_ref().map(label),
             title: title_font(panel).wrap(&panel.title, rulers[0].length.max(title_room(panel)), 3),
-            overflows: reach.iter().any(outside),
+            contained: reach.iter().take_while(|points| !points.iter().any(outside)).count(),
             rulers,
         }
     }
@@ -124,9 +129,10 @@ impl<'a> Plot<'a> {
         if !boxed {
             self.grid_lines(canvas, area);
         }
-        match self.overflows {
-            true => canvas.clipped(area, |canvas| frame.draw(canvas)),
-            false => frame.draw(canvas),
+        let (contained, rest) = self.panel.layers.split_at(self.contained);
+        frame.draw(canvas, contained);
+        if !rest.is_empty() {
+            canvas.clipped(area, |canvas| frame.draw(canvas, rest));
         }
         self.axes(canvas, area, boxed);
         frame.write(canvas);

@@ -131,7 +131,7 @@ proptest! {
         for panel in [Panel::new(Axis::linear(""), Axis::hidden()), Panel::new(Axis::hidden(), Axis::linear(""))] {
             let page = Page::of(&Figure::new("", panel.with(Layer::line([[low, low], [high, high]]))));
             page.assert_legible("ticks");
-            let ticks: Vec<f64> = page.words.iter().map(|word| word.text.replace('−', "-").parse().unwrap()).collect();
+            let ticks: Vec<f64> = page.words.iter().map(|word| word.text.replace('−', "-").replace(',', "").parse().unwrap()).collect();
             let near = low - (high - low) * 0.06..=high + (high - low) * 0.06;
             prop_assert!(ticks.len() >= 2 && ticks.is_sorted_by(|a, b| a < b), "{ticks:?}");
             prop_assert!(ticks.iter().all(|tick| near.contains(tick)), "{ticks:?} for {low} to {high}");
