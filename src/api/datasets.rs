@@ -61,9 +61,9 @@ struct VersionForm {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Version {
+pub(super) struct Version {
     /// The latest by default.
-    version: Option<i64>,
+    pub version: Option<i64>,
 }
 
 fn created(service: &Service, dataset: DatasetVersion) -> Response {

@@ -3,20 +3,27 @@
 use std::time::Duration;
 
 use axum::extract::rejection::PathRejection;
-use axum::extract::{FromRequestParts, Request, State};
+use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
+use super::form::{MOST_TEXT, decoded};
 use crate::error::{Code, Error, Result};
+use crate::json;
 use crate::service::Service;
+use crate::store::User;
 
 const LONGEST_WAIT: f64 = 3600.0;
 
-/// Gives the request its [`crate::store::User`], or refuses it.
+/// Gives the request its [`User`], or refuses it. A signed-in browser that reads has one already.
 pub async fn authenticate(State(service): State<Service>, mut request: Request, next: Next) -> Result<Response> {
+    if request.extensions().get::<User>().is_some() {
+        return Ok(next.run(request).await);
+    }
     let credentials =
         request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
@@ -25,6 +32,25 @@ pub async fn authenticate(State(service): State<Service>, mut request: Request, 
     let user = service.authenticate(token.trim()).await?;
     request.extensions_mut().insert(user);
     Ok(next.run(request).await)
+}
+
+/// JSON of any content type, as `curl -d` sends the wrong one.
+pub struct Body<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        json::from_value("body", json_body(request, "Send an object, as /api/v1/docs/ shows.").await?).map(Self)
+    }
+}
+
+pub async fn json_body(request: Request, cure: &str) -> Result<serde_json::Value> {
+    let body = axum::body::to_bytes(request.into_body(), MOST_TEXT.as_u64() as usize).await.map_err(|_| {
+        Error::new(Code::TooLarge, format!("The body was cut short, or is past the limit of {MOST_TEXT} for JSON."))
+    })?;
+    serde_json::from_str(&decoded("body", &body)?)
+        .map_err(|error| Error::new(Code::BadRequest, format!("The body is not JSON: {error}. {cure}")))
 }
 
 /// A malformed id names nothing, so it is not found.

@@ -19,8 +19,8 @@ pub const MOST_TEXT: ByteSize = ByteSize::mib(2);
 const MOST_BODY: u64 = MOST_UPLOAD.as_u64() + ByteSize::mib(32).as_u64();
 
 pub struct Form {
-    files: Spool,
-    fields: Vec<(String, String)>,
+    pub files: Spool,
+    pub fields: Vec<(String, String)>,
 }
 
 pub fn is_multipart(headers: &HeaderMap) -> bool {

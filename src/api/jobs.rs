@@ -12,11 +12,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::extract::{Idempotency, Path, Wait};
-use super::form::{Form, MOST_TEXT, decoded, is_multipart};
+use super::extract::{Idempotency, Path, Wait, json_body};
+use super::form::{Form, is_multipart};
 use super::reply::{self, FileBytes};
 use crate::dataset::Kind;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::json::{self, Object};
 use crate::service::{Drawing, JobData, Service, Submission};
 use crate::store::{Job, JobFilter, Page, User};
@@ -99,15 +99,9 @@ async fn submit_job(
     Ok((status, [(header::LOCATION, service.link(format_args!("jobs/{id}")))], Json(job)))
 }
 
-/// Takes any content type, as `curl -d` sends the wrong one.
 async fn from_json(request: Request) -> Result<Submission> {
-    let body = axum::body::to_bytes(request.into_body(), MOST_TEXT.as_u64() as usize).await.map_err(|_| {
-        Error::new(Code::TooLarge, format!("The body was cut short, or is past the limit of {MOST_TEXT} for JSON."))
-    })?;
-    let value = serde_json::from_str(&decoded("body", &body)?).map_err(|error| {
-        let cure = r#"Send {"analysis": …, "dataset": …}, or a multipart form with `file` and `analysis`."#;
-        Error::new(Code::BadRequest, format!("The body is not JSON: {error}. {cure}"))
-    })?;
+    let cure = r#"Send {"analysis": …, "dataset": …}, or a multipart form with `file` and `analysis`."#;
+    let value = json_body(request, cure).await?;
     let JobRequest { analysis, dataset, dataset_version: version, params } = json::from_value("body", value)?;
     Ok(Submission { analysis, data: JobData::Stored { dataset, version }, params: params.unwrap_or_default() })
 }

@@ -8,15 +8,18 @@ mod form;
 mod health;
 mod jobs;
 mod listen;
+mod people;
 mod problem;
+mod projects;
 mod reply;
 mod schemas;
+mod views;
 
 use std::time::Duration;
 
-use axum::http::{HeaderValue, header};
-use axum::response::{IntoResponse, Redirect};
-use axum::routing::get;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
 use axum::{Router, middleware};
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
@@ -26,27 +29,36 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use document::document;
+pub use extract::Path;
+pub use form::{Form as Multipart, MOST_TEXT};
 pub use listen::serve;
+pub use schemas::standalone_params;
+pub use views::ReportWriter;
 
 use crate::error::Error;
 use crate::service::Service;
 
 const PREFIX: &str = "/api/v1";
 /// How long a request's body may stall.
-const BODY_PATIENCE: Duration = Duration::from_secs(60);
+pub const BODY_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The routes that need a token.
 fn guarded() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().nest(PREFIX, datasets::routes().merge(analyses::routes()).merge(jobs::routes()))
+    let parts =
+        [datasets::routes(), analyses::routes(), jobs::routes(), views::routes(), projects::routes(), people::routes()];
+    OpenApiRouter::new().nest(PREFIX, parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))
 }
 
 fn open() -> OpenApiRouter<Service> {
     OpenApiRouter::new().nest(PREFIX, health::routes())
 }
 
+pub fn after_panic(_: Box<dyn std::any::Any + Send>) -> Response {
+    Error::internal("a handler panicked").into_response()
+}
+
 pub fn router(service: Service) -> Router {
     let reference = Config::from("../openapi.json").validator_url("none");
-    let to_reference = Redirect::temporary(&service.link("docs/"));
     let no_sniffing = HeaderValue::from_static("nosniff");
     Router::from(guarded())
         .route_layer(middleware::from_fn_with_state(service.clone(), extract::authenticate))
@@ -54,8 +66,8 @@ pub fn router(service: Service) -> Router {
         .merge(health::routes())
         .route("/api/v1/openapi.json", get(document::serve))
         .merge(SwaggerUi::new("/api/v1/docs").config(reference))
-        .route("/", get(async || to_reference))
-        .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()))
+        .route("/api/{*unknown}", any(StatusCode::NOT_FOUND))
+        .layer(CatchPanicLayer::custom(after_panic))
         .layer(middleware::map_response(problem::for_every_refusal))
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, no_sniffing))
         .layer(RequestBodyTimeoutLayer::new(BODY_PATIENCE))

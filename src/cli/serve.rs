@@ -8,21 +8,23 @@ use clap::builder::BoolishValueParser;
 use tokio::net::TcpListener;
 
 use super::{Database, Resources, demo};
-use crate::api;
 use crate::service::{ADMIN, Service, Settings};
 use crate::worker::{self, Worker};
+use crate::{api, web};
 
 #[derive(Args)]
 pub struct Serve {
     /// The address to listen on. Port 0 picks a free one
     #[arg(long, env = "SCANLAB_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080")]
     listen: String,
-    /// The server's address behind a proxy, for links
+    /// The server's address behind a proxy, for links, sign-in and secure cookies
     #[arg(long, env = "SCANLAB_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     public_url: Option<String>,
     /// Add simulated datasets, and a finished job of each analysis
     #[arg(long, env = "SCANLAB_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
+    #[command(flatten)]
+    pages: web::Settings,
     #[command(flatten)]
     process: Process,
 }
@@ -57,8 +59,13 @@ impl Serve {
         let listener = TcpListener::bind(&self.listen).await;
         let listener = listener.with_context(|| format!("Cannot listen on {} (choose with --listen)", self.listen))?;
         let service = self.process.start(self.public_url.unwrap_or_default()).await?;
+        let (address, router) = (listener.local_addr()?, web::router(service.clone(), self.pages)?);
         let supplied = std::env::var("SCANLAB_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
         let first = service.ensure_admin(supplied.as_deref().map(str::trim)).await?;
+        if let Some(link) = service.first_link(&first.admin).await? {
+            let origin = if link.starts_with('/') { format!("http://{}", reachable(address)) } else { String::new() };
+            println!("Sign in with this link, which works once:\n\n    {origin}{link}\n");
+        }
         match first.token {
             Some(token) => println!("The administrator's token, shown only this once:\n\n    export TOKEN={token}\n"),
             None if supplied.is_none() => println!("To replace a lost token, run: scanlab user token {ADMIN}"),
@@ -68,9 +75,8 @@ impl Serve {
             if self.demo {
                 demo::add_examples(&service, &first.admin, self.process.workers > 0).await;
             }
-            let address = listener.local_addr()?;
             println!("Listening on http://{address}\nThe API's reference is at http://{address}/api/v1/docs/");
-            api::serve(listener, api::router(service.clone()), service.stopping.clone()).await;
+            api::serve(listener, router, service.stopping.clone()).await;
             Ok(())
         };
         tokio::try_join!(serving, self.process.work(&service, false))?;
@@ -106,6 +112,11 @@ impl Process {
         let settings = worker::Settings { slots: self.workers.into(), threads, lease, exit_when_idle };
         Ok(tokio::spawn(Worker::new(service.clone(), settings).run()).await??)
     }
+}
+
+/// A browser cannot open 0.0.0.0.
+fn reachable(address: std::net::SocketAddr) -> String {
+    if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() }
 }
 
 /// All that was promised is on disk already, so a database that does not answer is not waited for.

@@ -116,6 +116,7 @@ impl Service {
         self.find_dataset(user, id, None, Role::Editor).await?;
         for sha256 in self.store.delete_dataset(id).await? {
             self.parsed.remove(&sha256);
+            self.suggestions.remove(&sha256);
         }
         self.store.announce(Change::Unknown).await;
         Ok(())
@@ -191,16 +192,16 @@ impl Service {
     }
 }
 
-struct Identity {
-    id: Uuid,
-    name: String,
-    version: i64,
-    project: Uuid,
-    owner: Uuid,
+pub(super) struct Identity {
+    pub id: Uuid,
+    pub name: String,
+    pub version: i64,
+    pub project: Uuid,
+    pub owner: Uuid,
 }
 
 impl Draft {
-    fn new(identity: Identity, files: Spool, options: Object, Imported { dataset, audit }: Imported) -> Self {
+    pub fn new(identity: Identity, files: Spool, options: Object, Imported { dataset, audit }: Imported) -> Self {
         let Identity { id, name, version, project, owner } = identity;
         let listed = files.files().cloned().sorted_by(|a, b| a.name.cmp(&b.name)).collect_vec();
         let hashes = listed.iter().map(|file| (&file.name, &file.sha256, file.version)).collect_vec();

@@ -71,7 +71,7 @@ impl Service {
     }
 
     /// The job as a list shows it, once it has ended or `patience` has run out.
-    async fn await_job(&self, user: &User, id: Uuid, patience: Duration) -> Result<Job> {
+    pub async fn await_job(&self, user: &User, id: Uuid, patience: Duration) -> Result<Job> {
         let (deadline, mut changes) = (Instant::now() + patience, self.store.changes());
         loop {
             let job = self.find_job(user, id, Role::Viewer).await?;
@@ -159,7 +159,7 @@ impl Service {
         Err(Error::new(Code::Conflict, detail))
     }
 
-    async fn find_job(&self, user: &User, id: Uuid, role: Role) -> Result<Job> {
+    pub(super) async fn find_job(&self, user: &User, id: Uuid, role: Role) -> Result<Job> {
         let job = self.store.job(id).await?.ok_or_else(|| not_found("job"))?;
         self.authorize(user, job.project, role, "job").await.map(|()| job)
     }
@@ -183,7 +183,7 @@ impl Service {
                 (draft.stored.clone(), draft.data.clone(), Some(draft))
             }
         };
-        let plan = self.plan(entry, data, params).await?;
+        let plan = self.plan(entry, data, params.clone()).await?;
         let made = Made { id: Uuid::now_v7(), version: None };
         let mut transaction = self.store.begin().await?;
         transaction.remember(key, made).await?;
@@ -192,6 +192,7 @@ impl Service {
         }
         let job = NewJob { id: made.id, owner: user.id, analysis: entry.name, dataset: &dataset, plan: &plan };
         transaction.add_job(job).await?;
+        transaction.add_requested_params(made.id, &params).await?;
         transaction.commit().await?;
         if let Some(draft) = draft {
             self.parsed.insert(draft.stored.sha256, draft.data);
@@ -200,7 +201,7 @@ impl Service {
         Ok(made)
     }
 
-    async fn plan(&self, entry: &'static Entry, data: Arc<Dataset>, params: Object) -> Result<Plan> {
+    pub(super) async fn plan(&self, entry: &'static Entry, data: Arc<Dataset>, params: Object) -> Result<Plan> {
         let limits = self.settings.limits;
         self.compute(0, move || entry.plan(&data, &params, limits)).await
     }

@@ -1,23 +1,32 @@
 //! The operations that users ask for. Each checks permission once, and none knows of HTTP.
 
+mod accounts;
 mod artifacts;
 mod compute;
 mod datasets;
 mod idempotency;
 mod jobs;
+mod overview;
 mod parsed;
 mod people;
+mod projects;
+mod report;
+mod sign_in;
 mod spool;
 
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+pub use accounts::{Invitation, Invited, Standing};
 pub use artifacts::{Download, Drawing, artifact_files, draw, in_url};
 pub use compute::{blocking, unpanicked};
 pub use datasets::Upload;
 pub use jobs::{JobData, Submission};
-pub use people::{ADMIN, FirstStart};
+pub use overview::{Suggestion, extent, gaze_of, some_positions};
+pub use people::{ADMIN, FirstStart, new_secret};
+pub use report::{Exhibit, Report, Shown};
+pub use sign_in::{Credential, LINK_DAYS, SESSION_LIFE};
 pub use spool::{MOST_UPLOAD, Spool};
 
 use crate::analysis::Limits;
@@ -36,6 +45,8 @@ pub struct Service {
     store: Store,
     settings: Arc<Settings>,
     parsed: Arc<parsed::Cache>,
+    suggestions: Arc<overview::Suggestions>,
+    attempts: Arc<sign_in::Attempts>,
     lanes: compute::Lanes,
     /// Cancelled when the process is asked to stop, which ends every wait.
     pub stopping: CancellationToken,
@@ -44,7 +55,16 @@ pub struct Service {
 impl Service {
     pub fn new(store: Store, settings: Settings) -> Self {
         let (parsed, lanes) = (Arc::new(parsed::cache()), compute::Lanes::default());
-        Self { store, settings: settings.into(), parsed, lanes, stopping: CancellationToken::new() }
+        let (suggestions, attempts) = (overview::Suggestions::new(200).into(), Arc::default());
+        Self {
+            store,
+            settings: settings.into(),
+            parsed,
+            suggestions,
+            attempts,
+            lanes,
+            stopping: CancellationToken::new(),
+        }
     }
 
     /// For workers and start-up, which act for nobody. Requests go through the operations.

@@ -18,17 +18,21 @@ pub struct FirstStart {
 }
 
 /// Tokens are random, so a plain hash is as hard to reverse as a slow one.
-fn hashed(token: &str) -> String {
+pub(super) fn hashed(token: &str) -> String {
     hex::encode(Sha256::digest(token))
 }
 
-fn new_token() -> String {
-    format!("scanlab_{}", hex::encode(rand::random::<[u8; 24]>()))
+pub fn new_secret() -> String {
+    hex::encode(rand::random::<[u8; 24]>())
+}
+
+pub(super) fn new_token() -> String {
+    format!("scanlab_{}", new_secret())
 }
 
 impl Service {
     pub async fn authenticate(&self, token: &str) -> Result<User> {
-        let detail = "The token is not known here. It may have been revoked: ask an administrator for a new one.";
+        let detail = "The token is not known here. It may have been revoked: sign in to make a new one.";
         self.store.user_with_token(&hashed(token)).await?.ok_or_else(|| Error::new(Code::Unauthorized, detail))
     }
 
@@ -76,7 +80,7 @@ impl Service {
         transaction.commit().await
     }
 
-    async fn user_named(&self, name: &str) -> Result<User> {
+    pub(super) async fn user_named(&self, name: &str) -> Result<User> {
         let users = self.store.users().await?;
         users.iter().find(|user| user.name == name).cloned().ok_or_else(|| {
             let advice = match users.is_empty() {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::page::containing;
 use super::sql::{Row, json, sql, word};
 use super::{Page, Store, Transaction};
 use crate::dataset::{Kind, Summary};
@@ -107,12 +108,11 @@ impl Store {
     }
 
     pub async fn datasets(&self, project: Uuid, filter: &DatasetFilter) -> Result<Page<DatasetVersion>> {
-        let pattern = |text: &String| text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let select = sql!(SELECT)
             .then(FROM)
             .with("WHERE version = latest_version AND project = $?", project)
             .with_some("AND kind = $?", filter.kind.map(word))
-            .with_some("AND lowercase_name LIKE '%' || $? || '%' ESCAPE '!'", filter.search.as_ref().map(pattern));
+            .with_some("AND lowercase_name LIKE $? ESCAPE '!'", filter.search.as_deref().map(containing));
         self.page(select, filter.cursor, filter.limit, brief).await
     }
 

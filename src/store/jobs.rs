@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
+use super::page::containing;
 use super::sql::{Row, json, sql, word};
 use super::{Change, DatasetVersion, Page, Store, Transaction};
 use crate::analysis::{Finding, Plan};
@@ -33,6 +34,7 @@ pub struct Job {
     pub analysis: String,
     pub dataset: Option<Uuid>,
     pub dataset_version: Option<i64>,
+    pub dataset_name: Option<String>,
     pub project: Uuid,
     pub owner: Uuid,
     pub state: JobState,
@@ -90,6 +92,8 @@ pub struct JobFilter {
     pub dataset: Option<Uuid>,
     pub analysis: Option<String>,
     pub state: Option<JobState>,
+    /// Part of the dataset's name, in any case.
+    pub search: Option<String>,
     /// The `next` of the page before.
     pub cursor: Option<Uuid>,
     #[param(minimum = 1, maximum = 1000, default = 50)]
@@ -119,7 +123,8 @@ impl std::fmt::Display for JobState {
 /// Named one by one, as Postgres refuses a prepared `*` once another process has added a column.
 const SELECT: &str =
     "SELECT id, analysis, dataset, dataset_version, dataset_sha256, project, owner, state, params, stage,
-    fraction, scanlab_version, timings, created_at, started_at, finished_at, attempts, error, finding FROM jobs";
+    fraction, scanlab_version, timings, created_at, started_at, finished_at, attempts, error, finding,
+    (SELECT name FROM datasets WHERE datasets.id = dataset) AS dataset_name FROM jobs";
 
 fn job(row: &Row) -> Result<Job> {
     let created_at = row.time("created_at")?;
@@ -134,6 +139,7 @@ fn job(row: &Row) -> Result<Job> {
         analysis: row.get("analysis")?,
         dataset: row.get("dataset")?,
         dataset_version: row.get("dataset_version")?,
+        dataset_name: row.get("dataset_name")?,
         project: row.get("project")?,
         owner: row.get("owner")?,
         state: row.word("state")?,
@@ -168,7 +174,11 @@ impl Store {
             .with("WHERE project = $?", project)
             .with_some("AND dataset = $?", filter.dataset)
             .with_some("AND analysis = $?", filter.analysis.as_ref())
-            .with_some("AND state = $?", filter.state.map(word));
+            .with_some("AND state = $?", filter.state.map(word))
+            .with_some(
+                "AND dataset IN (SELECT id FROM datasets WHERE project = $1 AND lowercase_name LIKE $? ESCAPE '!')",
+                filter.search.as_deref().map(containing),
+            );
         self.page(select, filter.cursor, filter.limit, job).await
     }
 

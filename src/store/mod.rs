@@ -1,25 +1,31 @@
 //! All SQL, each query written once for SQLite and Postgres.
 
+mod accounts;
 mod changes;
 mod datasets;
+mod holdings;
 mod idempotency;
 mod jobs;
 mod open;
 pub mod packing;
 mod page;
 mod people;
+mod projects;
 mod queue;
 mod results;
 mod sql;
 
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
+pub use accounts::{Account, Identity, Token};
 pub use changes::{Change, Changes};
 pub use datasets::{Contents, DatasetFilter, DatasetVersion, StoredFile};
+pub use holdings::Holdings;
 pub use idempotency::{IdempotencyKey, Made};
 pub use jobs::{ArtifactLink, Job, JobFilter, JobState, LostAttempt, NewJob, Provenance};
 pub use page::Page;
 pub use people::{Role, User};
+pub use projects::{Member, Project};
 pub use queue::{Capacity, Claim, Lease, MOST_ATTEMPTS};
 pub use results::{ArtifactFormat, PackedOutput, StoredArtifact};
 

@@ -18,6 +18,18 @@ pub struct Page<T> {
     pub next: Option<Uuid>,
 }
 
+impl<T> Page<T> {
+    /// For lists that are always short.
+    pub fn whole(items: Vec<T>) -> Self {
+        Self { items, next: None }
+    }
+}
+
+/// For `LIKE $? ESCAPE '!'`: finds `text` anywhere in a lowercase name.
+pub(super) fn containing(text: &str) -> String {
+    format!("%{}%", text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+}
+
 impl Store {
     /// `select` ends in a WHERE clause and has one column called `id`.
     pub(super) async fn page<T>(

@@ -41,9 +41,15 @@ impl Store {
         self.read(sql!("SELECT id, name, is_admin, project FROM users ORDER BY id")).await?.iter().map(user).collect()
     }
 
+    /// None if they are disabled.
+    pub async fn user(&self, id: Uuid) -> Result<Option<User>> {
+        let select = sql!("SELECT id, name, is_admin, project FROM users WHERE id = $1 AND NOT disabled", id);
+        self.read(select).await?.first().map(user).transpose()
+    }
+
     pub async fn user_with_token(&self, sha256: &str) -> Result<Option<User>> {
         let select = sql!("SELECT id, name, is_admin, project FROM users")
-            .with("WHERE id = (SELECT user_id FROM tokens WHERE sha256 = $?)", sha256);
+            .with("WHERE NOT disabled AND id = (SELECT user_id FROM tokens WHERE sha256 = $?)", sha256);
         self.read(select).await?.first().map(user).transpose()
     }
 
@@ -56,8 +62,7 @@ impl Store {
 impl Transaction {
     /// Adds a user and their own project.
     pub async fn add_user(&mut self, name: &str, is_admin: bool) -> Result<User> {
-        let (id, project) = (Uuid::now_v7(), Uuid::now_v7());
-        self.run(sql!("INSERT INTO projects (id, name, created_at) VALUES ($1, $2, {now})", project, name)).await?;
+        let (id, project) = (Uuid::now_v7(), self.add_project(name).await?);
         let insert = "INSERT INTO users (id, name, is_admin, project, created_at) VALUES ($1, $2, $3, $4, {now})
                       ON CONFLICT DO NOTHING RETURNING id";
         if self.run(sql!(insert, id, name, is_admin, project)).await?.is_empty() {
@@ -73,10 +78,11 @@ impl Transaction {
         self.run(sql!(upsert, user, project, word(role))).await.map(drop)
     }
 
-    pub async fn add_token(&mut self, user: Uuid, name: &str, sha256: &str) -> Result<()> {
+    pub async fn add_token(&mut self, user: Uuid, name: &str, sha256: &str) -> Result<Uuid> {
         let insert = "INSERT INTO tokens (id, user_id, name, sha256, created_at) VALUES ($1, $2, $3, $4, {now})
                       ON CONFLICT DO NOTHING";
-        self.run(sql!(insert, Uuid::now_v7(), user, name, sha256)).await.map(drop)
+        let id = Uuid::now_v7();
+        self.run(sql!(insert, id, user, name, sha256)).await.map(|_| id)
     }
 
     /// Revokes the user's tokens called `name`, or all of them.

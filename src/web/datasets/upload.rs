@@ -1,0 +1,96 @@
+//! Dropping files, for a new dataset or for the next version of one.
+
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use itertools::Itertools;
+use maud::{Markup, html};
+use uuid::Uuid;
+
+use super::{kinds_or, reading, under};
+use crate::api::Multipart;
+use crate::error::Result;
+use crate::json::Object;
+use crate::service::{MOST_UPLOAD, Service, Upload};
+use crate::web::{Fields, Form, Page, Path, Visitor, schema, see};
+
+/// Its form is sent as soon as it is given files, if the script runs.
+pub fn drop_zone(invitation: &str, help: &str, button: &str) -> Markup {
+    html! {
+        div.drop {
+            label for="files" { (invitation) }
+            @if !help.is_empty() { p.muted { (help) } }
+            input #files type="file" name="file" multiple required;
+            button.primary { (button) }
+            progress max="1" aria-label="Upload" hidden {}
+            p.help role="status" {}
+        }
+    }
+}
+
+pub fn upload_form(visitor: &Visitor, form: Form) -> Markup {
+    let help = format!(
+        "An eye tracker's export with its stimuli, gestures, a spreadsheet, or a zip of photographs, just as they \
+         are. Up to {MOST_UPLOAD}."
+    );
+    html! {
+        form #upload .card.stack method="post" enctype="multipart/form-data" action={ "datasets?project=" (visitor.project.id) } {
+            (form.summary())
+            (drop_zone("Drop files here", &help, "Upload"))
+            details.fold open[form.error.is_some()] {
+                summary { "Say how to read them" }
+                div.stack {
+                    div.fields {
+                        (form.text("name", "Name", "By default, that of the first file."))
+                        (form.select("kind", "Kind", "", &kinds_or("Automatic")))
+                    }
+                    (schema::show_all(&reading::for_any_file(), form, &Object::new()))
+                }
+            }
+        }
+    }
+}
+
+pub fn more_files_form(dataset: Uuid, form: Form) -> Markup {
+    html! {
+        form #upload .stack method="post" enctype="multipart/form-data" action={ "datasets/" (dataset) "/files" } {
+            (form.summary())
+            (drop_zone("Add files", "More recordings, the stimuli's images or a table of labels. They make a new version.", "Add"))
+        }
+    }
+}
+
+pub async fn make_dataset(State(service): State<Service>, visitor: Visitor, request: Request) -> Result<Response> {
+    let settings = reading::for_any_file();
+    let known = settings.iter().map(|setting| setting.name.as_str()).chain(["name", "kind"]).collect_vec();
+    let Multipart { files, fields } = Multipart::read(request, &known).await?;
+    let fields = Fields(fields);
+    let stored = async {
+        let (name, kind, options) =
+            (fields.parsed("name")?, fields.parsed("kind")?, schema::values_of(&settings, &fields)?);
+        service
+            .upload(&visitor.user, Upload { files, name, kind, options, project: Some(visitor.project.id) }, None)
+            .await
+    };
+    let error = match stored.await {
+        Ok(dataset) => return Ok(see(format!("datasets/{}", dataset.id))),
+        Err(error) => schema::beside_its_field(&settings, Form::mendable(error)?),
+    };
+    let body = upload_form(&visitor, Form::new(&fields, Some(&error)));
+    Ok(Page::new("Nothing was stored", body).refused(Some(&error)).into_response())
+}
+
+pub async fn add_files(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    request: Request,
+) -> Result<Response> {
+    let dataset = service.dataset(&visitor.user, id, None).await?;
+    let upload = Multipart::read(request, &[]).await?.into_upload()?;
+    let error = match service.add_version(&visitor.user, id, upload, false, None).await {
+        Ok(_) => return Ok(see(format!("datasets/{id}"))),
+        Err(error) => Form::mendable(error)?,
+    };
+    let body = more_files_form(id, Form::new(&Fields::default(), Some(&error)));
+    Ok(under(&dataset, Page::new("Nothing was added", body)).refused(Some(&error)).into_response())
+}

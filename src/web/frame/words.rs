@@ -1,0 +1,89 @@
+//! Names and numbers as people read them.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+const SPELLINGS: [(&str, &str); 22] = [
+    ("svm", "SVM"),
+    ("roi", "regions of interest"),
+    ("ari", "adjusted Rand index"),
+    ("rbf", "RBF"),
+    ("dtw", "DTW"),
+    ("dbscan", "DBSCAN"),
+    ("ivt", "I-VT"),
+    ("idt", "I-DT"),
+    ("rmhc", "RMHC"),
+    ("ga", "GA"),
+    ("hog", "HOG"),
+    ("lbp", "LBP"),
+    ("tfidf", "TF-IDF"),
+    ("ngram", "n-gram"),
+    ("ngrams", "n-grams"),
+    ("ms", "(ms)"),
+    ("px", "(px)"),
+    ("cm", "(cm)"),
+    ("hz", "(Hz)"),
+    ("c", "C"),
+    ("gaussian", "Gaussian"),
+    ("markov", "Markov"),
+];
+
+/// `min_duration_ms` as "Min duration (ms)".
+pub fn title(name: &str) -> String {
+    if name == "p_value" {
+        return "p-value".into();
+    }
+    let spelt = |word| SPELLINGS.iter().find(|(own, _)| own == &word).map_or(word, |(_, spelling)| *spelling);
+    let words = name.split('_').map(spelt).join(" ");
+    // A lone letter is a symbol, whose case matters.
+    if words.len() == 1 { words } else { capitalised(&words) }
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// Text in which backticks mark code.
+pub fn prose(text: &str) -> Markup {
+    html! {
+        @if text.matches('`').count() % 2 == 1 { (text) } @else {
+            @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } }
+        }
+    }
+}
+
+/// "1 file", "1,200 files".
+pub fn counted(count: impl TryInto<i64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(i64::MAX);
+    format!("{} {noun}{}", number(count as f64), if count == 1 { "" } else { "s" })
+}
+
+/// Whole from 100 up, and otherwise to three significant digits.
+pub fn number(value: f64) -> String {
+    if value != 0.0 && !(1e-4..1e15).contains(&value.abs()) {
+        return format!("{value:.2e}");
+    }
+    if value.fract() != 0.0 && value.abs() < 100.0 {
+        return format!("{value:.*}", (2.0 - value.abs().log10().floor()) as usize);
+    }
+    let digits = format!("{:.0}", value.abs());
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
+    format!("{}{groups}", if value < 0.0 { "−" } else { "" })
+}
+
+/// A result's number, as a percentage if its name says that it is a share.
+pub fn measure(name: &str, value: f64) -> String {
+    let is_share = ["accuracy", "error", "reduction", "loss", "baselines"].iter().any(|ending| name.ends_with(ending));
+    if is_share && value.abs() <= 1.0 { format!("{:.1}%", 100.0 * value) } else { number(value) }
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", 1000.0 * seconds),
+        ..10.0 => format!("{seconds:.1} s"),
+        ..120.0 => format!("{seconds:.0} s"),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}

@@ -1,0 +1,59 @@
+//! What a job's model makes of a new file.
+
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
+use maud::html;
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{under, values};
+use crate::api::Multipart;
+use crate::dataset::csv::{Cell, Csv};
+use crate::error::Result;
+use crate::service::{Service, blocking};
+use crate::web::{Page, Path, Visitor, parts, words};
+
+const MOST_SHOWN: usize = 200;
+
+pub async fn show(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    request: Request,
+) -> Result<Page> {
+    let job = service.await_job(&visitor.user, id, Duration::ZERO).await?;
+    let upload = Multipart::read(request, &[]).await?.into_upload()?;
+    let lead = format!("For {}.", upload.files.files().map(|file| &file.name).take(5).join(", "));
+    let mut answer = service.predict(&visitor.user, id, upload).await?;
+    let page = blocking(move || {
+        let predictions = answer.shift_remove("predictions").unwrap_or_default();
+        let predictions = predictions.as_array().map_or(&[][..], Vec::as_slice);
+        let labels = predictions.iter().filter_map(|one| one["label"].as_str()).sorted().dedup_with_count();
+        answer.retain(|_, part| part.as_array().is_none_or(|items: &Vec<Value>| items.len() <= MOST_SHOWN));
+        let rows = values::rows(predictions);
+        let body = html! {
+            section.card.stack.finding {
+                (parts::tiles(labels.map(|(count, label)| (label.into(), words::number(count as f64)))))
+                @if !answer.is_empty() { (values::facts(&answer)) }
+            }
+            section.card.stack {
+                (parts::grid("Predictions", &rows[..rows.len().min(MOST_SHOWN + 1)]))
+                @if predictions.len() > MOST_SHOWN { p.help { "The first " (MOST_SHOWN) " of " (predictions.len()) ". The download has them all." } }
+            }
+        };
+        // Nothing is stored, so the download is in the page.
+        let download = format!("data:text/csv;base64,{}", BASE64_STANDARD.encode(csv(&rows)));
+        let actions = html! { a.button.primary href=(download) download="predictions.csv" { "Download as CSV" } };
+        Ok(Page::new("Predictions", body).lead(lead).actions(actions))
+    });
+    Ok(under(&job, page.await?).crumb(words::title(&job.analysis), format!("jobs/{id}")))
+}
+
+fn csv(rows: &[Vec<String>]) -> Vec<u8> {
+    let mut csv = Csv::new(rows[0].iter().map(String::as_str));
+    rows[1..].iter().for_each(|row| csv.row(row.iter().map(|text| Cell::from(text.as_str()))));
+    csv.into_bytes()
+}

@@ -1,0 +1,54 @@
+//! Any JSON, laid out for reading.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+use serde_json::Value;
+
+use crate::json::Object;
+use crate::web::{parts, schema, words};
+
+pub fn facts(object: &Object) -> Markup {
+    let given = object.iter().filter(|(_, value)| !is_nothing(value));
+    html! { dl.facts { @for (name, value) in given { dt { (words::title(name)) } dd { (fact(name, value)) } } } }
+}
+
+/// By the names and in the form that the API takes.
+pub fn parameters(params: &Object) -> Markup {
+    html! { dl.facts { @for (name, value) in params { dt { code { (name) } } dd { (value.to_string()) } } } }
+}
+
+fn is_nothing(value: &Value) -> bool {
+    value.is_null() || value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Object::is_empty)
+}
+
+fn fact(name: &str, value: &Value) -> Markup {
+    match value {
+        Value::Object(inner) => facts(inner),
+        Value::Array(items) if items.iter().all(Value::is_object) => parts::grid(name, &rows(items)),
+        Value::Array(items) if items.iter().any(Value::is_array) => {
+            html! { @for item in items { div { (fact(name, item)) } } }
+        }
+        Value::Array(items) => {
+            html! { @for (index, item) in items.iter().enumerate() { @if index > 0 { ", " } (fact(name, item)) } }
+        }
+        Value::Number(number) => html! { (words::measure(name, number.as_f64().unwrap_or_default())) },
+        Value::Bool(flag) => html! { @if *flag { "yes" } @else { "no" } },
+        other => html! { (schema::plain(other)) },
+    }
+}
+
+/// A header, and a row for each object. An object inside one gets a column for each of its own fields.
+pub fn rows(objects: &[Value]) -> Vec<Vec<String>> {
+    let cells = |(name, value): (&String, &Value)| match value {
+        Value::Null => vec![(name.clone(), String::new())],
+        Value::Object(inner) => {
+            inner.iter().map(|(key, value)| (format!("{name}: {key}"), schema::plain(value))).collect()
+        }
+        plain => vec![(name.clone(), schema::plain(plain))],
+    };
+    let flat = |object: &Value| object.as_object().into_iter().flatten().flat_map(cells).collect();
+    let flat: Vec<indexmap::IndexMap<String, String>> = objects.iter().map(flat).collect();
+    let header = flat.iter().flat_map(|row| row.keys()).unique().cloned().collect_vec();
+    let rows = flat.iter().map(|row| header.iter().map(|name| row.get(name).cloned().unwrap_or_default()).collect());
+    [header.clone()].into_iter().chain(rows).collect()
+}
