@@ -27,7 +27,7 @@ struct Survey<'a> {
     sources: Vec<Source<'a>>,
     labels: Vec<Head<'a>>,
     /// Why each other file was not read, and whether it was meant as data.
-    unread: Vec<(Error, bool)>,
+    unread: Vec<(&'a File, Error, bool)>,
     /// Files in a tracker's binary format, which may have been converted.
     binaries: Vec<(&'a File, Error)>,
 }
@@ -135,7 +135,7 @@ impl<'a> Survey<'a> {
         for (file, heads) in others.into_iter().zip(heads) {
             match (tracker::refuse_binary(file), heads) {
                 (Some(advice), _) => survey.binaries.push((file, advice)),
-                (None, Err(error)) => survey.unread.push((error, is_meant_as_data(&file.name))),
+                (None, Err(error)) => survey.unread.push((file, error, is_meant_as_data(&file.name))),
                 (None, Ok(heads)) => {
                     let is_data = heads.len() == 1 && is_meant_as_data(&file.name);
                     heads.into_iter().for_each(|head| survey.sort(head, is_data, allowed, options));
@@ -147,7 +147,7 @@ impl<'a> Survey<'a> {
                 Code::InvalidFile,
                 "The upload holds no gaze data. Add a tracker's export, or a CSV, TSV or .xlsx table.",
             );
-            let unread = survey.unread.into_iter().sorted_by_key(|(_, is_data)| !is_data).map(|(error, _)| error);
+            let unread = survey.unread.into_iter().sorted_by_key(|(.., is_data)| !is_data).map(|(_, error, _)| error);
             let lacking = survey.labels.iter().filter_map(|head| fixations::mapping(&head.sheet, options).err());
             return Err(survey
                 .binaries
@@ -178,7 +178,7 @@ impl<'a> Survey<'a> {
         let advice = tracker::refuse_report(&head).filter(|_| error.code != Code::InvalidParameter);
         match (Labels::read(&head.sheet), advice) {
             (Ok(Some(_)), _) | (Err(_), None) => self.labels.push(head),
-            (_, advice) => self.unread.push((advice.unwrap_or(error), is_data)),
+            (_, advice) => self.unread.push((head.file, advice.unwrap_or(error), is_data)),
         }
     }
 
@@ -210,9 +210,16 @@ impl<'a> Survey<'a> {
             }
             audit.note(format!("{} is binary, and its export was read in its place.", file.name));
         }
-        for (error, is_data) in &self.unread {
-            // A tracker's folder is full of other tables: blinks, head movements, settings.
-            if *is_data && !self.has_exports() {
+        let first_line = |file: &File| file.start().lines().next().map(String::from);
+        let exports = self.sources.iter().filter_map(|source| match source {
+            Source::Export(export) if !self.unread.is_empty() => Some(export.file()),
+            _ => None,
+        });
+        let headers: HashSet<Option<String>> = exports.map(first_line).collect();
+        for (file, error, is_data) in &self.unread {
+            // A tracker's folder is full of other tables: blinks, head movements, settings. One that starts as
+            // an export does is a damaged export.
+            if *is_data && (!self.has_exports() || headers.contains(&first_line(file))) {
                 return Err(error.clone());
             }
             audit.note(format!("Not read as {kind}: {error}"));

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Sheet, delimited, thin};
+use super::{Sheet, delimited, thin, workbook};
 use crate::error::Result;
 use crate::import::{File, Options, unpack};
 
@@ -30,8 +30,12 @@ impl<'a> Head<'a> {
         Self::beyond(LARGE, file, options)
     }
 
-    /// Enough to see the headings by, or nothing if the file is no table.
+    /// Enough to see the headings by, or nothing if the file is no table. These heads are not for [`Self::read`].
     pub fn first_rows(file: &'a File, options: &'a Options) -> Vec<Self> {
+        if unpack::is_zip(&file.bytes) {
+            let sheets = workbook::read(file, options, 500).unwrap_or_default();
+            return sheets.into_iter().map(|sheet| Self { file, sheet, is_whole: false, options }).collect();
+        }
         Self::beyond(File::START, file, options).unwrap_or_default()
     }
 

@@ -77,7 +77,7 @@ impl Cells {
 /// The tables in a file: one for text, and one for each sheet of a workbook that holds any.
 pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
     if unpack::is_zip(&file.bytes) {
-        return workbook::read(file, options);
+        return workbook::read(file, options, u64::MAX);
     }
     if file.bytes.starts_with(b"\xD0\xCF\x11\xE0") {
         return Err(Error::file(&file.name, "this is an old or encrypted Office file. Save it as .xlsx or CSV."));

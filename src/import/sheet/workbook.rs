@@ -12,7 +12,8 @@ use crate::import::{File, Options};
 
 const COLUMNS_IN_EXCEL: usize = 16_384;
 
-pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
+/// Reads each sheet down to `last_line`.
+pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>> {
     let damaged = |error| {
         Error::file(&file.name, format!("the workbook cannot be read ({error}). Save it again as .xlsx or CSV."))
     };
@@ -34,6 +35,9 @@ pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
         let (mut line, mut row) = (0, Vec::<String>::new());
         while let Some(cell) = cells.next_cell().map_err(damaged)? {
             let (cell_line, column) = (u64::from(cell.get_position().0) + 1, cell.get_position().1 as usize);
+            if cell_line > last_line {
+                break;
+            }
             if cell_line != line {
                 if line > 0 {
                     builder.push(line, row.iter().map(String::as_str))?;

@@ -78,6 +78,14 @@ impl<'a> Export<'a> {
         }
     }
 
+    pub fn file(&self) -> &File {
+        match self {
+            Self::Asc(file) | Self::SmiEvents(file) => file,
+            Self::Bids(run) => run.samples.file,
+            Self::Table(table) => table.head.file,
+        }
+    }
+
     pub fn offers(&self, kind: Kind) -> bool {
         match self {
             Self::Asc(file) => asc::offers(file, kind),

@@ -192,3 +192,14 @@ fn a_pupil_folder_gives_its_fixations_under_the_folders_name() {
     assert!(matches!(imported.dataset, Dataset::Fixations(_)));
     assert!(read(&upload, &[Kind::Samples], json!({})).unwrap_err().detail.contains("bob/"));
 }
+
+#[test]
+fn a_damaged_export_among_good_ones_is_refused() {
+    let good =
+        "id,start_timestamp,duration,start_frame_index,norm_pos_x,norm_pos_y\n1,5.0,100,1,0.5,0.5\n2,6.0,100,1,0.5,0.5";
+    let damaged = format!("{good}\n3,\"7.0,100\n");
+    assert!(
+        refusal(&[("ann/fixations.csv", good), ("bob/fixations.csv", &damaged)], json!({}))
+            .starts_with("bob/fixations.csv: line 4")
+    );
+}
