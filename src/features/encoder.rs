@@ -308,7 +308,12 @@ impl Step {
     fn describe(&self) -> String {
         match &self.kind {
             Kind::Measure(Measure { source: Source::Keywords { column, keywords }, .. }) => {
-                format!("the count of {} keywords in {column}", keywords.len())
+                let examples = keywords.iter().take(3).map(|keyword| quoted(keyword)).join(", ");
+                format!(
+                    "the count in {column} of {} keywords ({examples}{})",
+                    keywords.len(),
+                    if keywords.len() > 3 { ", …" } else { "" }
+                )
             }
             Kind::Measure(Measure { source: Source::Shape(_), .. }) => "height / width".into(),
             Kind::Measure(_) => self.name.clone(),

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::gram::vectorised;
+use pulp::{Arch, Simd, WithSimd};
 
-/// Points per block: four of the widest vectors, enough to hide the latency of a multiply-add.
+/// Points are compared this many vectors at a time, enough to hide the latency of a multiply-add.
+const VECTORS: usize = 4;
+/// Points per block: that many of the widest vectors.
 pub const BLOCK: usize = 64;
 
 /// One coordinate of every point in a block.
@@ -54,38 +56,95 @@ impl Points {
         self.block(index / BLOCK).iter().map(move |lane| lane.0[index % BLOCK])
     }
 
-    /// Squared distances from `other` to one block. Call it inside [`vectorised`].
-    #[inline(always)]
-    pub fn block_distances(&self, block: usize, other: &[f32]) -> [f32; BLOCK] {
-        let mut sums = [0.0f32; BLOCK];
-        for (lane, &coordinate) in self.block(block).iter().zip(other) {
-            for (sum, value) in sums.iter_mut().zip(&lane.0) {
-                let gap = value - coordinate;
-                *sum = gap.mul_add(gap, *sum);
-            }
-        }
-        sums
-    }
-
     /// Writes the squared distance from `other` to each point.
     pub fn distances(&self, other: &[f32], out: &mut [f32]) {
-        vectorised(
-            #[inline(always)]
-            || {
-                let (whole, rest) = out[..self.len].as_chunks_mut::<BLOCK>();
-                for (block, out) in whole.iter_mut().enumerate() {
-                    *out = self.block_distances(block, other);
-                }
-                if !rest.is_empty() {
-                    rest.copy_from_slice(&self.block_distances(whole.len(), other)[..rest.len()]);
-                }
-            },
-        );
+        let (whole, rest) = out[..self.len].as_chunks_mut::<BLOCK>();
+        self.block_distances(0, other, whole);
+        if !rest.is_empty() {
+            let mut last = [[0.0; BLOCK]];
+            self.block_distances(whole.len(), other, &mut last);
+            rest.copy_from_slice(&last[0][..rest.len()]);
+        }
+    }
+
+    /// The same for as many blocks as `out` holds, from the block `first` on.
+    pub fn block_distances(&self, first: usize, other: &[f32], out: &mut [[f32; BLOCK]]) {
+        Arch::new().dispatch(Distances { points: self, first, other, out });
+    }
+
+    /// Writes the position of each point's nearest centre, for blocks as above. `centres` stand end to end.
+    pub fn nearest(&self, first: usize, centres: &[f32], out: &mut [[u32; BLOCK]]) {
+        Arch::new().dispatch(Nearest { points: self, first, centres, out });
     }
 
     /// The points that a block holds; the last block may be short.
     #[inline(always)]
     pub fn in_block(&self, block: usize) -> Range<usize> {
         block * BLOCK..self.len.min((block + 1) * BLOCK)
+    }
+}
+
+/// Squared distances from `other` to one part of a block. With the widest vectors a block has one part.
+#[inline(always)]
+fn part_distances<S: Simd>(simd: S, block: &[Lane], part: usize, other: &[f32]) -> [S::f32s; VECTORS] {
+    let mut sums = [simd.splat_f32s(0.0); VECTORS];
+    for (lane, &coordinate) in block.iter().zip(other) {
+        let (values, coordinate) =
+            (&S::as_simd_f32s(&lane.0).0.as_chunks::<VECTORS>().0[part], simd.splat_f32s(coordinate));
+        for (sum, &value) in sums.iter_mut().zip(values) {
+            let gap = simd.sub_f32s(value, coordinate);
+            *sum = simd.mul_add_e_f32s(gap, gap, *sum);
+        }
+    }
+    sums
+}
+
+struct Distances<'a> {
+    points: &'a Points,
+    first: usize,
+    other: &'a [f32],
+    out: &'a mut [[f32; BLOCK]],
+}
+
+impl WithSimd for Distances<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for (block, out) in (self.first..).zip(self.out) {
+            for (part, out) in S::as_mut_simd_f32s(out).0.as_chunks_mut().0.iter_mut().enumerate() {
+                *out = part_distances(simd, self.points.block(block), part, self.other);
+            }
+        }
+    }
+}
+
+struct Nearest<'a> {
+    points: &'a Points,
+    first: usize,
+    centres: &'a [f32],
+    out: &'a mut [[u32; BLOCK]],
+}
+
+impl WithSimd for Nearest<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for (block, out) in (self.first..).zip(self.out) {
+            for (part, out) in S::as_mut_simd_u32s(out).0.as_chunks_mut().0.iter_mut().enumerate() {
+                let (mut least, mut nearest) =
+                    ([simd.splat_f32s(f32::INFINITY); VECTORS], [simd.splat_u32s(0); VECTORS]);
+                for (position, centre) in (0..).zip(self.centres.chunks_exact(self.points.dimensions)) {
+                    let distances = part_distances(simd, self.points.block(block), part, centre);
+                    for at in 0..VECTORS {
+                        let nearer = simd.less_than_f32s(distances[at], least[at]);
+                        nearest[at] = simd.select_u32s(nearer, simd.splat_u32s(position), nearest[at]);
+                        least[at] = simd.min_f32s(distances[at], least[at]);
+                    }
+                }
+                *out = nearest;
+            }
+        }
     }
 }

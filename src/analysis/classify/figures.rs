@@ -16,9 +16,12 @@ use crate::row;
 const MISTAKES_DRAWN: usize = 18;
 
 pub fn all(outcome: &Outcome, chosen: &Chosen, table: &Table, answers: &Answers) -> Vec<Artifact> {
-    let mut artifacts = Vec::from(kernels(outcome));
+    let mut artifacts = Vec::new();
     if matches!(chosen.source, Source::Images(..)) {
         artifacts.extend(mistakes(outcome.scores, chosen, table, answers));
+    }
+    if outcome.kernels.len() > 1 {
+        artifacts.extend(kernels(outcome));
     }
     if outcome.search.len() > 1 {
         artifacts.extend(search(outcome));
@@ -30,21 +33,17 @@ fn kernels(outcome: &Outcome) -> [Artifact; 2] {
     let verdict = &outcome.verdict;
     let alone =
         outcome.kernels.iter().map(|own| (format!("{} kernel", own.kernel.in_words()), own.accuracy, own.interval));
-    let chosen =
-        (outcome.kernels.len() > 1).then(|| ("chosen in each fold".into(), verdict.accuracy, verdict.interval));
-    let baselines =
-        verdict.baselines.iter().skip(1).map(|(name, &accuracy)| (format!("{name} alone"), accuracy, [f64::NAN; 2]));
-    let bars = chosen.into_iter().chain(alone).chain(baselines).collect_vec();
+    let bars = alone.chain([("chosen in each fold".into(), verdict.accuracy, verdict.interval)]).collect_vec();
     let mut table = Csv::new(["model", "accuracy", "low", "high"]);
     bars.iter().for_each(|(name, accuracy, [low, high])| row!(table, name, *accuracy, *low, *high));
     let names = bars.iter().map(|(name, accuracy, _)| format!("{name} ({})", percent(*accuracy)));
     let panel = Panel::new(Axis::linear("Accuracy").percent().range(0.0, 1.0), Axis::categories("", names))
         .with(Layer::bars_with_intervals(bars.iter().map(|&(_, accuracy, [low, high])| [accuracy, low, high])))
         .with(Layer::vertical(verdict.baselines["majority"]).colour(Colour::Ink).named("Commonest class"));
-    let figure =
-        Figure::new(format!("Accuracy for {}", verdict.generalises_to), panel).note("Whiskers are 95% intervals.");
+    let figure = Figure::new(format!("Each kernel's accuracy for {}", verdict.generalises_to), panel)
+        .note("Whiskers are 95% intervals.");
     [
-        Artifact::figure("kernels", "The kernels and the baselines, side by side.", figure),
+        Artifact::figure("kernels", "The kernels side by side.", figure),
         Artifact::csv("kernels", "Each model's accuracy and interval.", table),
     ]
 }

@@ -1,13 +1,13 @@
 //! Lloyd's k-means from greedy k-means++ starts (Arthur and Vassilvitskii, 2007).
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
+use pulp::{Arch, Simd, WithSimd};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use crate::error::Result;
-use crate::learn::gram::vectorised;
 use crate::learn::points::{BLOCK, Points};
 use crate::progress::Progress;
 
@@ -15,6 +15,8 @@ const MAX_STEPS: usize = 300;
 /// A restart ends once its centres' squared movement is this share of a feature's variance.
 const RESTART_TOLERANCE: f64 = 1e-4;
 const BLOCKS_PER_TASK: usize = 512;
+/// This many blocks stay in the nearest cache while several centres are tried on it.
+const STRETCH: usize = 8;
 
 /// Rows prepared for any number of k-means runs.
 pub struct KMeans {
@@ -124,36 +126,15 @@ impl KMeans {
     fn moves(&self, run: &Run, task: usize) -> Vec<(u32, u32)> {
         let centres = run.centres.as_slice().expect("centres are stored by row");
         let first = task * BLOCKS_PER_TASK;
-        let mut moves = Vec::new();
-        vectorised(
-            #[inline(always)]
-            || {
-                for block in first..self.points.blocks().min(first + BLOCKS_PER_TASK) {
-                    let mut least = [f32::INFINITY; BLOCK];
-                    let mut nearest = [0u32; BLOCK];
-                    for (cluster, centre) in centres.chunks_exact(self.points.dimensions()).enumerate() {
-                        let distances = self.points.block_distances(block, centre);
-                        for lane in 0..BLOCK {
-                            let nearer = distances[lane] < least[lane];
-                            nearest[lane] = if nearer { cluster as u32 } else { nearest[lane] };
-                            least[lane] = if nearer { distances[lane] } else { least[lane] };
-                        }
-                    }
-                    let rows = self.points.in_block(block);
-                    let current = &run.cluster_of.as_chunks::<BLOCK>().0[block];
-                    let mut changed = 0u64;
-                    for lane in 0..BLOCK {
-                        changed |= u64::from(nearest[lane] != current[lane]) << lane;
-                    }
-                    changed &= u64::MAX >> (BLOCK - rows.len());
-                    while changed != 0 {
-                        let lane = changed.trailing_zeros() as usize;
-                        moves.push(((rows.start + lane) as u32, nearest[lane]));
-                        changed &= changed - 1;
-                    }
-                }
-            },
-        );
+        let mut nearest = vec![[0; BLOCK]; BLOCKS_PER_TASK.min(self.points.blocks() - first)];
+        self.points.nearest(first, centres, &mut nearest);
+        let (mut moves, current) = (Vec::new(), &run.cluster_of.as_chunks::<BLOCK>().0[first..]);
+        for (block, nearest, current) in
+            izip!(first.., &nearest, current).filter(|(_, nearest, current)| nearest != current)
+        {
+            let changed = izip!(self.points.in_block(block), nearest, current).filter(|(_, new, old)| new != old);
+            moves.extend(changed.map(|(row, &cluster, _)| (row as u32, cluster)));
+        }
         moves
     }
 
@@ -199,51 +180,57 @@ impl KMeans {
         // Padding stays at zero, so it is never drawn and adds nothing to a sum.
         let mut gaps = vec![[0.0; BLOCK]; self.points.blocks()];
         gaps.as_flattened_mut()[..self.points.len()].fill(f32::INFINITY);
-        let mut newest = point(rng.gen_range(0..self.points.len()));
-        let mut centres = newest.clone();
+        let (mut centres, mut candidates) = (Vec::new(), vec![point(rng.gen_range(0..self.points.len()))]);
+        let mut newest: Option<Vec<f32>> = None;
         for _ in 1..k {
             progress.check()?;
-            let running_totals = self.shorten_gaps(&mut gaps, &newest);
-            let mut candidates = (0..draws).map(|_| point(draw_row(&gaps, &running_totals, rng.r#gen()))).collect_vec();
-            let left = self.gaps_left(&gaps, &candidates);
-            let best = left.iter().position_min_by(|a, b| a.total_cmp(b)).unwrap_or(0);
-            newest = candidates.swap_remove(best);
-            centres.extend(&newest);
+            let (best, totals) = self.try_candidates(&mut gaps, newest.as_deref(), &candidates);
+            let chosen = newest.insert(candidates.swap_remove(best));
+            centres.extend_from_slice(chosen);
+            candidates = (0..draws).map(|_| point(self.draw_row(&gaps, chosen, &totals, rng.r#gen()))).collect();
         }
+        centres.extend(&candidates[self.try_candidates(&mut gaps, newest.as_deref(), &candidates).0]);
         Ok(Array2::from_shape_vec((k, self.points.dimensions()), centres).expect("k whole points"))
     }
 
-    /// Lowers each row's squared distance to a centre, and returns running totals by block.
-    fn shorten_gaps(&self, gaps: &mut [[f32; BLOCK]], centre: &[f32]) -> Vec<f64> {
-        let mut totals = Vec::with_capacity(gaps.len());
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut total = 0.0;
-                for (block, gaps) in gaps.iter_mut().enumerate() {
-                    *gaps = lesser(gaps, self.points.block_distances(block, centre));
-                    total += block_sum(gaps);
-                    totals.push(total);
-                }
-            },
-        );
-        totals
+    /// Gives the candidate that would leave the least gaps, with their running totals by stretch. The gaps are
+    /// lowered for the `newest` centre on the way, as a pass over the rows costs more than the arithmetic in it.
+    fn try_candidates(
+        &self,
+        gaps: &mut [[f32; BLOCK]],
+        newest: Option<&[f32]>,
+        candidates: &[Vec<f32>],
+    ) -> (usize, Vec<f64>) {
+        let (mut totals, mut distances) = (vec![vec![0.0]; candidates.len()], [[0.0; BLOCK]; STRETCH]);
+        for (stretch, gaps) in gaps.chunks_mut(STRETCH).enumerate() {
+            let distances = &mut distances[..gaps.len()];
+            if let Some(newest) = newest {
+                self.points.block_distances(stretch * STRETCH, newest, distances);
+                lower_and_sum(gaps, distances);
+            }
+            for (totals, candidate) in totals.iter_mut().zip(candidates) {
+                self.points.block_distances(stretch * STRETCH, candidate, distances);
+                totals.push(totals[stretch] + lower_and_sum(distances, gaps));
+            }
+        }
+        let left = |totals: &[f64]| totals[totals.len() - 1];
+        totals.into_iter().enumerate().min_by(|a, b| left(&a.1).total_cmp(&left(&b.1))).unwrap_or_default()
     }
 
-    /// The sum of squared distances that each candidate would leave.
-    fn gaps_left(&self, gaps: &[[f32; BLOCK]], candidates: &[Vec<f32>]) -> Vec<f64> {
-        let mut left = vec![0.0; candidates.len()];
-        vectorised(
-            #[inline(always)]
-            || {
-                for (block, gaps) in gaps.iter().enumerate() {
-                    for (left, candidate) in left.iter_mut().zip(candidates) {
-                        *left += block_sum(&lesser(gaps, self.points.block_distances(block, candidate)));
-                    }
-                }
-            },
-        );
-        left
+    /// The row at `share` of the way through the gaps that the `newest` centre leaves.
+    fn draw_row(&self, gaps: &[[f32; BLOCK]], newest: &[f32], totals: &[f64], share: f64) -> usize {
+        let target = share * totals[totals.len() - 1];
+        let stretch = totals.partition_point(|&total| total <= target).clamp(1, totals.len() - 1) - 1;
+        let gaps = &gaps[stretch * STRETCH..gaps.len().min((stretch + 1) * STRETCH)];
+        let (mut lowered, mut left) = (vec![[0.0; BLOCK]; gaps.len()], target - totals[stretch]);
+        self.points.block_distances(stretch * STRETCH, newest, &mut lowered);
+        lower_and_sum(&mut lowered, gaps);
+        let drawn =
+            lowered.as_flattened().iter().enumerate().filter(|(_, gap)| **gap > 0.0).find_or_last(|(_, gap)| {
+                left -= f64::from(**gap);
+                left < 0.0
+            });
+        stretch * STRETCH * BLOCK + drawn.map_or(0, |(row, _)| row)
     }
 }
 
@@ -260,35 +247,21 @@ impl Run {
     }
 }
 
-#[inline(always)]
-fn lesser(first: &[f32; BLOCK], mut second: [f32; BLOCK]) -> [f32; BLOCK] {
-    for (second, &first) in second.iter_mut().zip(first) {
-        *second = if first < *second { first } else { *second };
-    }
-    second
-}
+/// Lowers each value to its limit, and gives the sum of the values.
+fn lower_and_sum(values: &mut [[f32; BLOCK]], limits: &[[f32; BLOCK]]) -> f64 {
+    struct Lower<'a>(&'a mut [f32], &'a [f32]);
+    impl WithSimd for Lower<'_> {
+        type Output = f32;
 
-/// Adds by halves, which vectorises without leaving the order to the compiler.
-#[inline(always)]
-fn block_sum(values: &[f32; BLOCK]) -> f64 {
-    let mut sums = *values;
-    for half in [32, 16, 8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] += sums[lane + half];
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f32 {
+            let mut sum = simd.splat_f32s(0.0);
+            for (value, &limit) in S::as_mut_simd_f32s(self.0).0.iter_mut().zip(S::as_simd_f32s(self.1).0) {
+                *value = simd.min_f32s(*value, limit);
+                sum = simd.add_f32s(sum, *value);
+            }
+            simd.reduce_sum_f32s(sum)
         }
     }
-    f64::from(sums[0])
-}
-
-/// The row at `share` of the way through the total of all gaps.
-fn draw_row(gaps: &[[f32; BLOCK]], running_totals: &[f64], share: f64) -> usize {
-    let target = share * running_totals[gaps.len() - 1];
-    let block = running_totals.partition_point(|&total| total <= target).min(gaps.len() - 1);
-    let mut left = target - block.checked_sub(1).map_or(0.0, |before| running_totals[before]);
-    let apart = gaps[block].iter().enumerate().filter(|(_, gap)| **gap > 0.0);
-    let drawn = apart.find_or_last(|(_, gap)| {
-        left -= f64::from(**gap);
-        left < 0.0
-    });
-    block * BLOCK + drawn.map_or(0, |(lane, _)| lane)
+    Arch::new().dispatch(Lower(values.as_flattened_mut(), limits.as_flattened())).into()
 }

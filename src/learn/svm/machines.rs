@@ -100,8 +100,8 @@ impl<'a> Trainer<'a> {
             progress,
         };
 
+        let weights = scheme.class_weight.costs(1.0, &counts);
         let problems = if scheme.multiclass == Multiclass::OneVsOne || scheme.classes == 2 {
-            let weights = scheme.class_weight.costs(1.0, &counts);
             let pair = |[positive, negative]: [Class; 2]| {
                 let pair = [negative, positive].map(usize::from);
                 let rows = if present.len() == 2 {
@@ -113,10 +113,16 @@ impl<'a> Trainer<'a> {
             };
             present.iter().copied().array_combinations().map(pair).collect_vec()
         } else {
+            // As in LIBLINEAR, a class's weight counts in its own machine alone. Balancing also keeps a rest of many
+            // classes from outweighing it more than two to one, or the best linear machine would always say no.
+            let boost =
+                if scheme.class_weight == ClassWeight::Balanced { (present.len() - 1) as f32 / 2.0 } else { 1.0 };
             let against_rest = |&positive: &Class| {
-                let own = counts[usize::from(positive)];
-                let weights = scheme.class_weight.costs(1.0, &[all - own, own]);
-                problem(Sides { positive, negative: None }, Cow::from(&train.rows), [weights[0], weights[1]])
+                problem(
+                    Sides { positive, negative: None },
+                    Cow::from(&train.rows),
+                    [1.0, boost * weights[usize::from(positive)]],
+                )
             };
             present.iter().map(against_rest).collect_vec()
         };
@@ -176,7 +182,7 @@ impl Problem<'_> {
     }
 
     fn by_descent(&self, rows: &Rows, cs: &[f64]) -> Result<Vec<Machine>> {
-        let mut solver = LinearSolver::new(rows, self.rows.iter().map(|&row| (row, self.is_positive(row))));
+        let mut solver = LinearSolver::new(rows, &self.rows, |row| self.is_positive(row));
         let fit = |c: &f64| {
             let converged = solver.fit(self.weights.map(|weight| c * f64::from(weight)), self.progress)?;
             Ok(Machine {

@@ -20,7 +20,7 @@ pub fn usual_gammas(spread: f64) -> Vec<f64> {
 
 /// A linear kernel grows with the rows' spread, so the values of C that suit it shrink.
 pub fn usual_linear_cs(spread: f64) -> Vec<f64> {
-    over_spread([0.1, 1.0, 10.0], spread)
+    over_spread([0.2, 2.0, 20.0], spread)
 }
 
 /// Rounded to two digits, to be quoted in a paper.
@@ -159,7 +159,8 @@ impl Settings {
         let candidates = self.candidates().count() as f64;
         let values = rows * size.values_per_row as f64;
         let products = if Space::stores_products(size.rows, size.dense_width) { 4.0 * rows * rows } else { 0.0 };
-        let spaces = (8.0 * values + products) * (1.0 + if self.standardise { threads } else { 0.0 });
+        let spaces =
+            (8.0 * values + products) * (1.0 + if self.standardise { threads } else { 0.0 }) + 8.0 * values * threads;
         let cache = (4.0 * rows * rows * threads).min(CACHE_BYTES as f64);
         let scores = 4.0 * rows * self.scheme.classes as f64 * (4.0 * candidates + 8.0) + BATCH_BYTES as f64;
         let (machines, share) = self.machines();

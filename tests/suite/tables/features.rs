@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use ndarray::Array2;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use scanlab::features::dimensions::height_and_width;
 use scanlab::features::{hog, lbp};
 use serde_json::json;
@@ -139,7 +138,7 @@ fn lbp_matches_scikit_image() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::common::seeded(200))]
 
     #[test]
     fn a_size_is_found_after_any_words(before in "[a-gi-vé½”:. ]{0,20}", height in 1..5000_u32, width in 1..5000_u32, after in "[ (),.0-9½'\"xa-gé]{0,20}") {

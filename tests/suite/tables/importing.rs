@@ -4,7 +4,6 @@ use std::io::{Cursor, Write};
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use scanlab::import::{File, Imported};
 use serde_json::json;
 
@@ -147,7 +146,7 @@ fn tates_own_files_are_read_whole() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::common::seeded(40))]
 
     #[test]
     fn json_records_keep_their_texts_and_numbers(rows in prop::collection::vec(("T[a-zé,;\"\n ]{0,12}z", -1e12..1e12), 1..30)) {

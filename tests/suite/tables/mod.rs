@@ -6,6 +6,7 @@ mod features;
 mod images;
 mod importing;
 mod reference;
+mod served;
 mod solvers;
 
 use scanlab::analysis;

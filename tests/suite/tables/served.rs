@@ -11,7 +11,9 @@ fn an_upload_gives_figures_and_a_model_that_predicts() {
     let server = Server::on_sqlite();
     let work = File::new("new.json", r#"[{"title": "Distant Hills", "height_cm": 40, "width_cm": 60}]"#);
     let face = analysis::find("classify").unwrap().example().files.remove(0);
-    for (name, figure, new, label) in [("cluster", "clusters", work, "landscape"), ("classify", "mistakes", face, "happy")] {
+    for (name, figure, new, label) in
+        [("cluster", "clusters", work, "landscape"), ("classify", "mistakes", face, "happy")]
+    {
         let example = analysis::find(name).unwrap().example();
         let params = if name == "classify" { json!({"permutations": 0}) } else { example.params };
         let job = path_of(&server.analyse(name, &server.upload(&example.files, &example.options), &params));

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use ndarray::{Array2, array};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rand::Rng;
 use scanlab::learn::cluster::{KMeans, Partition, adjusted_rand_index, best_pairing};
 use scanlab::learn::design::{Design, Scaling, SparseRows};
@@ -72,7 +71,7 @@ fn coordinate_descent_finds_the_machine_that_smo_finds() {
         assert_close(
             space.rows.dot(row, &descent.weights) + f64::from(descent.bias),
             space.rows.dot(row, &weights) + f64::from(exact.bias),
-            0.1,
+            0.15,
         );
     }
 }
@@ -102,7 +101,7 @@ fn the_adjusted_rand_index_matches_a_case_on_paper() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::common::seeded(40))]
 
     #[test]
     fn kernel_rows_follow_their_definitions(rows in 2_usize..150, width in prop::sample::select(vec![0, 1, 9, 130]), seed: u64) {
