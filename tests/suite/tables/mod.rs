@@ -8,6 +8,7 @@ mod importing;
 mod reference;
 mod served;
 mod solvers;
+mod stored;
 
 use scanlab::analysis;
 use scanlab::dataset::{Dataset, Kind};
