@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt, stream};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -46,27 +47,40 @@ impl Upload {
 }
 
 impl Service {
-    pub async fn upload(&self, user: &User, upload: Upload, key: Option<&str>) -> Result<DatasetVersion> {
-        let key = key_for(user, key, || json!(["upload", upload.fingerprint()]))?;
-        let make = async { self.commit_draft(user, self.first_draft(user, upload, &[]).await?, key.as_ref()).await };
-        let made = self.once(key.as_ref(), make).await?;
-        self.dataset(user, made.id, made.version).await
+    #[inline(never)]
+    pub fn upload<'a>(
+        &'a self,
+        user: &'a User,
+        upload: Upload,
+        key: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<DatasetVersion>> {
+        Box::pin(async move {
+            let key = key_for(user, key, || json!(["upload", upload.fingerprint()]))?;
+            let make =
+                async { self.commit_draft(user, self.first_draft(user, upload, &[]).await?, key.as_ref()).await };
+            let made = self.once(key.as_ref(), make).await?;
+            self.dataset(user, made.id, made.version).await
+        })
     }
 
     /// The next version has the last one's files and options under the upload's, or with `replace` the upload's alone.
-    pub async fn add_version(
-        &self,
-        user: &User,
+    #[inline(never)]
+    pub fn add_version<'a>(
+        &'a self,
+        user: &'a User,
         id: Uuid,
         upload: Upload,
         replace: bool,
-        key: Option<&str>,
-    ) -> Result<DatasetVersion> {
-        let last = self.find_dataset(user, id, None, Role::Editor).await?;
-        let key = key_for(user, key, || json!(["version", id, replace, upload.fingerprint()]))?;
-        let make = async { self.commit_draft(user, self.next_draft(last, upload, replace).await?, key.as_ref()).await };
-        let made = self.once(key.as_ref(), make).await?;
-        self.dataset(user, made.id, made.version).await
+        key: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<DatasetVersion>> {
+        Box::pin(async move {
+            let last = self.find_dataset(user, id, None, Role::Editor).await?;
+            let key = key_for(user, key, || json!(["version", id, replace, upload.fingerprint()]))?;
+            let make =
+                async { self.commit_draft(user, self.next_draft(last, upload, replace).await?, key.as_ref()).await };
+            let made = self.once(key.as_ref(), make).await?;
+            self.dataset(user, made.id, made.version).await
+        })
     }
 
     /// The latest version, unless one is named.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -40,34 +41,45 @@ pub enum JobData {
 
 impl Service {
     /// Checks the job against its data and queues it. It is on disk by the time that its id is returned.
-    pub async fn submit(&self, user: &User, submission: Submission, key: Option<&str>) -> Result<Uuid> {
-        let Submission { analysis, data, params } = submission;
-        let entry = analysis::find(&analysis)?;
-        entry.check(&params)?;
-        let key = key_for(user, key, || match &data {
-            JobData::Stored { dataset, version } => json!(["job", analysis, params, dataset, version]),
-            JobData::Uploaded(upload) => json!(["job", analysis, params, upload.fingerprint()]),
-        })?;
-        Ok(self.once(key.as_ref(), self.enqueue(user, entry, data, params, key.as_ref())).await?.id)
+    #[inline(never)]
+    pub fn submit<'a>(
+        &'a self,
+        user: &'a User,
+        submission: Submission,
+        key: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Uuid>> {
+        Box::pin(async move {
+            let Submission { analysis, data, params } = submission;
+            let entry = analysis::find(&analysis)?;
+            entry.check(&params)?;
+            let key = key_for(user, key, || match &data {
+                JobData::Stored { dataset, version } => json!(["job", analysis, params, dataset, version]),
+                JobData::Uploaded(upload) => json!(["job", analysis, params, upload.fingerprint()]),
+            })?;
+            Ok(self.once(key.as_ref(), self.enqueue(user, entry, data, params, key.as_ref())).await?.id)
+        })
     }
 
     /// The whole job, once it has ended or `patience` has run out.
-    pub async fn job(&self, user: &User, id: Uuid, patience: Duration) -> Result<Job> {
-        let mut job = self.await_job(user, id, patience).await?;
-        if job.state == JobState::Succeeded {
-            let (result, artifacts) = tokio::try_join!(self.result_and_methods(id), self.store.artifacts(id))?;
-            (job.result, job.methods) = (Some(result.0), Some(result.1));
-            for artifact in artifacts {
-                job.artifacts.extend(artifact_files(&artifact.name, artifact.format).map(|(name, media_type)| {
-                    let url = self.link(format_args!("jobs/{id}/artifacts/{}", in_url(&name)));
-                    ArtifactLink { name, media_type, url, caption: artifact.caption.clone() }
-                }));
+    #[inline(never)]
+    pub fn job<'a>(&'a self, user: &'a User, id: Uuid, patience: Duration) -> BoxFuture<'a, Result<Job>> {
+        Box::pin(async move {
+            let mut job = self.await_job(user, id, patience).await?;
+            if job.state == JobState::Succeeded {
+                let (result, artifacts) = tokio::try_join!(self.result_and_methods(id), self.store.artifacts(id))?;
+                (job.result, job.methods) = (Some(result.0), Some(result.1));
+                for artifact in artifacts {
+                    job.artifacts.extend(artifact_files(&artifact.name, artifact.format).map(|(name, media_type)| {
+                        let url = self.link(format_args!("jobs/{id}/artifacts/{}", in_url(&name)));
+                        ArtifactLink { name, media_type, url, caption: artifact.caption.clone() }
+                    }));
+                }
             }
-        }
-        if job.attempts > i64::from(job.state == JobState::Succeeded) {
-            job.lost_attempts = self.store.lost_attempts(id).await?;
-        }
-        Ok(job)
+            if job.attempts > i64::from(job.state == JobState::Succeeded) {
+                job.lost_attempts = self.store.lost_attempts(id).await?;
+            }
+            Ok(job)
+        })
     }
 
     /// The job as a list shows it, once it has ended or `patience` has run out.

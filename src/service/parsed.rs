@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{OptionsBuilder, Weighter};
 use uuid::Uuid;
@@ -46,21 +47,32 @@ impl Service {
         self.load(&stored.ok_or_else(|| not_found("dataset"))?).await
     }
 
-    pub(super) async fn load(&self, stored: &DatasetVersion) -> Result<Arc<Dataset>> {
-        let read_again = async {
-            let contents = self.store.contents(stored).await?;
-            let mut spool = Spool::default();
-            for file in contents.files {
-                spool.fetch(&self.store, stored.id, file).await?;
-            }
-            let imported = self.parse(&spool, vec![stored.kind], &contents.options.unwrap_or_default()).await?;
-            Ok(Arc::new(imported.dataset))
-        };
-        self.parsed.get_or_insert_async(&stored.sha256, read_again).await
+    #[inline(never)]
+    pub(super) fn load<'a>(&'a self, stored: &'a DatasetVersion) -> BoxFuture<'a, Result<Arc<Dataset>>> {
+        Box::pin(async move {
+            let read_again = async {
+                let contents = self.store.contents(stored).await?;
+                let mut spool = Spool::default();
+                for file in contents.files {
+                    spool.fetch(&self.store, stored.id, file).await?;
+                }
+                let imported = self.parse(&spool, vec![stored.kind], &contents.options.unwrap_or_default()).await?;
+                Ok(Arc::new(imported.dataset))
+            };
+            self.parsed.get_or_insert_async(&stored.sha256, read_again).await
+        })
     }
 
-    pub(super) async fn parse(&self, spool: &Spool, kinds: Vec<Kind>, options: &Object) -> Result<Imported> {
-        let (spool, options): (Spool, Options) = (spool.clone(), json::typed(options)?);
-        self.compute(spool.size(), move || import(&spool.unpack()?, &kinds, &options)).await
+    #[inline(never)]
+    pub(super) fn parse<'a>(
+        &'a self,
+        spool: &'a Spool,
+        kinds: Vec<Kind>,
+        options: &'a Object,
+    ) -> BoxFuture<'a, Result<Imported>> {
+        Box::pin(async move {
+            let (spool, options): (Spool, Options) = (spool.clone(), json::typed(options)?);
+            self.compute(spool.size(), move || import(&spool.unpack()?, &kinds, &options)).await
+        })
     }
 }

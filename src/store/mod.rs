@@ -15,6 +15,7 @@ mod queue;
 mod results;
 mod sql;
 
+use futures_util::future::BoxFuture;
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
 pub use accounts::{Account, Identity, Token};
@@ -56,13 +57,17 @@ enum Open {
     Postgres(sqlx::Transaction<'static, Postgres>),
 }
 
+// Boxed and never inlined: the compiler would otherwise copy both drivers into every caller.
 impl Store {
-    pub async fn begin(&self) -> Result<Transaction> {
-        Ok(Transaction(match &self.pools {
-            // A deferred transaction that reads and then writes fails at once if another process wrote meanwhile.
-            Pools::Sqlite { writer, .. } => Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Pools::Postgres(pool) => Open::Postgres(pool.begin().await?),
-        }))
+    #[inline(never)]
+    pub fn begin(&self) -> BoxFuture<'_, Result<Transaction>> {
+        Box::pin(async move {
+            Ok(Transaction(match &self.pools {
+                // A deferred transaction that reads and then writes fails at once if another process wrote meanwhile.
+                Pools::Sqlite { writer, .. } => Open::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
+                Pools::Postgres(pool) => Open::Postgres(pool.begin().await?),
+            }))
+        })
     }
 
     pub async fn ping(&self) -> Result<()> {
@@ -80,19 +85,25 @@ impl Store {
         }
     }
 
-    async fn read(&self, sql: Sql) -> Result<Vec<Row>> {
-        match &self.pools {
-            Pools::Sqlite { readers, .. } => sql.on_sqlite(&mut *readers.acquire().await?).await,
-            Pools::Postgres(_) => self.write(sql).await,
-        }
+    #[inline(never)]
+    fn read(&self, sql: Sql) -> BoxFuture<'_, Result<Vec<Row>>> {
+        Box::pin(async move {
+            match &self.pools {
+                Pools::Sqlite { readers, .. } => sql.on_sqlite(&mut *readers.acquire().await?).await,
+                Pools::Postgres(_) => self.write(sql).await,
+            }
+        })
     }
 
     /// One statement, as a transaction of its own.
-    async fn write(&self, sql: Sql) -> Result<Vec<Row>> {
-        match &self.pools {
-            Pools::Sqlite { writer, .. } => sql.on_sqlite(&mut *writer.acquire().await?).await,
-            Pools::Postgres(pool) => sql.on_postgres(&mut *pool.acquire().await?).await,
-        }
+    #[inline(never)]
+    fn write(&self, sql: Sql) -> BoxFuture<'_, Result<Vec<Row>>> {
+        Box::pin(async move {
+            match &self.pools {
+                Pools::Sqlite { writer, .. } => sql.on_sqlite(&mut *writer.acquire().await?).await,
+                Pools::Postgres(pool) => sql.on_postgres(&mut *pool.acquire().await?).await,
+            }
+        })
     }
 
     /// SQLite overwrites deleted rows in its file, but their old pages stay in its log until that is emptied.
@@ -106,17 +117,23 @@ impl Store {
 
 impl Transaction {
     /// Returns once the writes are on disk.
-    pub async fn commit(self) -> Result<()> {
-        match self.0 {
-            Open::Sqlite(open) => Ok(open.commit().await?),
-            Open::Postgres(open) => Ok(open.commit().await?),
-        }
+    #[inline(never)]
+    pub fn commit(self) -> BoxFuture<'static, Result<()>> {
+        Box::pin(async move {
+            match self.0 {
+                Open::Sqlite(open) => Ok(open.commit().await?),
+                Open::Postgres(open) => Ok(open.commit().await?),
+            }
+        })
     }
 
-    async fn run(&mut self, sql: Sql) -> Result<Vec<Row>> {
-        match &mut self.0 {
-            Open::Sqlite(open) => sql.on_sqlite(open).await,
-            Open::Postgres(open) => sql.on_postgres(open).await,
-        }
+    #[inline(never)]
+    fn run(&mut self, sql: Sql) -> BoxFuture<'_, Result<Vec<Row>>> {
+        Box::pin(async move {
+            match &mut self.0 {
+                Open::Sqlite(open) => sql.on_sqlite(open).await,
+                Open::Postgres(open) => sql.on_postgres(open).await,
+            }
+        })
     }
 }

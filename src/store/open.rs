@@ -4,6 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::path::Path;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
@@ -20,15 +21,20 @@ const SQLITE_PATIENCE: Duration = Duration::from_secs(120);
 const POSTGRES_PATIENCE: Duration = Duration::from_secs(10);
 
 impl Store {
-    pub async fn open(url: &str) -> Result<Self> {
-        let pools = match url.split_once(':') {
-            Some(("sqlite", rest)) if !rest.contains(":memory:") && !rest.contains("mode=memory") => {
-                sqlite(url).await?
-            }
-            Some(("postgres" | "postgresql", _)) => postgres(url).await?,
-            _ => return Err(Error::parameter("--database-url", "write sqlite://FILE or postgres://USER@HOST/NAME.")),
-        };
-        Ok(Self { changes: Hub::watching(&pools), pools })
+    #[inline(never)]
+    pub fn open(url: &str) -> BoxFuture<'_, Result<Self>> {
+        Box::pin(async move {
+            let pools = match url.split_once(':') {
+                Some(("sqlite", rest)) if !rest.contains(":memory:") && !rest.contains("mode=memory") => {
+                    sqlite(url).await?
+                }
+                Some(("postgres" | "postgresql", _)) => postgres(url).await?,
+                _ => {
+                    return Err(Error::parameter("--database-url", "write sqlite://FILE or postgres://USER@HOST/NAME."));
+                }
+            };
+            Ok(Self { changes: Hub::watching(&pools), pools })
+        })
     }
 }
 

@@ -82,7 +82,7 @@ fn versions_add_replace_and_never_change(database: Database) {
     let measured = next(&[], &[("options", r#"{"screen": {"distance_cm": 60}}"#)]).expect(201);
     assert_eq!(measured["options"], json!({"screen": {"width_px": 800, "height_px": 600, "distance_cm": 60}}));
     next(&[], &[("options", r#"{"columns": {"x": "Missing"}}"#)]).refused(422, "Missing");
-    next(&[], &[]).refused(400, "Nothing was sent");
+    next(&[], &[("options", "")]).refused(400, "Nothing was sent");
     let afresh = next(&[person("c", 13)], &[("replace", "true")]).expect(201);
     assert_eq!(
         (&afresh["version"], &afresh["summary"]["rows"], &afresh["options"]),

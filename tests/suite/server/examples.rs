@@ -3,6 +3,7 @@
 use scanlab::analysis::{self, Entry};
 use serde_json::Value;
 
+use super::ended;
 use super::harness::{Database, Server, path_of};
 
 #[test]
@@ -15,7 +16,7 @@ fn every_example_runs_the_same_on_the_server_and_on_one_thread_without_it() {
     assert_eq!((database.rows("datasets"), database.rows("jobs")), (datasets, analysis::ALL.len() as i64));
     for entry in analysis::ALL.iter() {
         let listed = server.get(&format!("jobs?analysis={}", entry.name)).expect(200);
-        let job = server.get(&path_of(&listed["items"][0])).expect(200);
+        let job = ended(&server, &path_of(&listed["items"][0]));
         assert_eq!(job["state"], "succeeded", "{}: {}", entry.name, job["error"]);
         assert!(entry.example().name.to_lowercase().contains("simulated"));
         assert!(job["result"] == run_without_server(&database, entry, &job["params"]), "{} differs", entry.name);

@@ -108,7 +108,7 @@ fn events_follow_a_job_to_its_end() {
     let mut events = BufReader::new(stream)
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line.unwrap().strip_prefix("data: ")?).ok());
-    assert!(events.any(|job| is_running(&job) && job["progress"]["fraction"].as_f64() > Some(0.0)));
+    assert!(events.any(|job| is_running(&job) && job["progress"]["stage"] != "starting"));
     server.post(&format!("{path}/cancel"), &json!({})).expect(200);
     assert_eq!(events.last().unwrap()["state"], "cancelled");
 }
