@@ -47,7 +47,7 @@ pub struct Verdict {
 pub enum Conclusion {
     AboveChance,
     NoEvidence,
-    /// There were no permutations, or the design allows no p-value below 0.05.
+    /// There were no permutations, or the design allows no p-value as low as 0.05.
     NotTested,
 }
 
@@ -80,8 +80,8 @@ impl Evaluation {
             p_value,
             permutations: test.permutations(),
             verdict: match (p_value, smallest_p) {
-                (Some(p), _) if p < SIGNIFICANCE => Conclusion::AboveChance,
-                (_, Some(smallest)) if smallest < SIGNIFICANCE => Conclusion::NoEvidence,
+                (Some(p), _) if p <= SIGNIFICANCE => Conclusion::AboveChance,
+                (_, Some(smallest)) if smallest <= SIGNIFICANCE => Conclusion::NoEvidence,
                 _ => Conclusion::NotTested,
             },
             generalises_to: self.generalises_to(),
@@ -138,7 +138,7 @@ impl Evaluation {
             None => notes.push(
                 "There is no p-value, as no permutations were run. Ask for them with `permutations`: 199.".into(),
             ),
-            Some(smallest) if smallest >= SIGNIFICANCE => notes.push(format!(
+            Some(smallest) if smallest > SIGNIFICANCE => notes.push(format!(
                 "The p-value cannot fall below {smallest:.3}: {}.",
                 if test.exact { "the design allows too few labellings" } else { "ask for more `permutations`" }
             )),

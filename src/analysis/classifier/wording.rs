@@ -59,6 +59,11 @@ impl Evaluation {
         );
         let tested = verdict.p_value.map(|value| format!("; {}", p(value))).unwrap_or_default();
         let limit = if self.rests_on_stimuli() { ", for these stimuli alone" } else { "" };
+        let untested = if verdict.p_value.is_some() {
+            "cannot be tested with so few relabellings"
+        } else {
+            "was not tested against chance"
+        };
         let chance = 1.0 / self.classes.len() as f64;
         let slight = verdict.balanced_accuracy - chance < SLIGHT * (1.0 - chance);
         let sentence = match verdict.verdict {
@@ -68,16 +73,14 @@ impl Evaluation {
                 )
             }
             Conclusion::NotTested if slight => {
-                format!(
-                    "The model is little or no better than guessing, and was not tested against chance: {scores}{tested})."
-                )
+                format!("The model is little or no better than guessing, and {untested}: {scores}{tested}).")
             }
             Conclusion::AboveChance => format!("The data tell {classes} apart{limit}: {scores}{tested})."),
             Conclusion::NoEvidence => {
                 format!("There is no evidence that the data tell {classes} apart: {scores}{tested}).")
             }
             Conclusion::NotTested => {
-                format!("Whether the data tell {classes} apart was not tested against chance: {scores}{tested}).")
+                format!("Whether the data tell {classes} apart {untested}: {scores}{tested}).")
             }
         };
         let figures = [
