@@ -153,6 +153,7 @@ impl Network {
 
     fn client(&self, guarded: bool) -> Result<Client> {
         // It fails only if a provider is installed already.
+        #[expect(deprecated, reason = "the database driver uses ring, and a second provider doubles the C to build")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let mut builder = Client::builder()
             .user_agent(concat!("Scanlab/", env!("CARGO_PKG_VERSION")))

@@ -1,0 +1,235 @@
+//! Importing a dataset from a portal, and refreshing it from there.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::finish;
+use crate::dataset::Kind;
+use crate::error::{Code, Error, Result, quoted};
+use crate::import::Options;
+use crate::json::{self, Object};
+use crate::portal::{Address, Attempt, Failure, Located, Offered, Record, Retry, Session, Source, SourceFile, Tries};
+use crate::progress::Progress;
+use crate::service::datasets::{Draft, Identity, checked_name};
+use crate::service::idempotency::key_for;
+use crate::service::{MOST_UPLOAD, Service, Spool, Upload};
+use crate::store::{DatasetVersion, Lease, Made, Role, User};
+
+/// The `analysis` of a job that imports.
+pub const IMPORT: &str = "import";
+const MOST_PATTERNS: usize = 10_000;
+/// Someone is waiting for a listing.
+const LISTING_PATIENCE: Duration = Duration::from_secs(90);
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImportRequest {
+    /// A DOI, a dataset's page at a portal, or a file's address.
+    #[schema(example = "10.5281/zenodo.1234")]
+    pub url: String,
+    /// Names with their folders, in which `*` stands for any text. By default, all but papers, notes and programs.
+    #[serde(default)]
+    pub files: Vec<String>,
+    /// By default, the record's title.
+    pub name: Option<String>,
+    pub kind: Option<Kind>,
+    /// How to read the files.
+    #[serde(default)]
+    #[schema(value_type = Options)]
+    pub options: Object,
+    /// Fetches `url` as one file, even if it looks like a portal's page.
+    #[serde(default)]
+    pub as_file: bool,
+    /// Your own by default.
+    pub project: Option<Uuid>,
+}
+
+/// What a portal holds at an address.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Listing {
+    pub source: Source,
+    pub files: Vec<ListedFile>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ListedFile {
+    pub name: String,
+    /// In bytes.
+    pub size: Option<u64>,
+    /// Whether this request would import it.
+    pub chosen: bool,
+}
+
+impl Service {
+    /// Queues an import, and returns its job's id.
+    pub async fn submit_import(&self, user: &User, request: ImportRequest, key: Option<&str>) -> Result<Uuid> {
+        let (project, _) = self.check_import(user, &request).await?;
+        let params = json::object(&ImportRequest { project: Some(project), ..request })?;
+        let key = key_for(user, key, || json!([IMPORT, params]))?;
+        let make = async {
+            let (made, mut transaction) = (Made { id: Uuid::now_v7(), version: None }, self.store.begin().await?);
+            transaction.remember(key.as_ref(), made).await?;
+            transaction.add_transfer(made.id, IMPORT, [project, user.id], &params).await?;
+            transaction.commit().await.map(|()| made)
+        };
+        self.once(key.as_ref(), make).await.inspect(|_| self.wake_errands()).map(|made| made.id)
+    }
+
+    /// Asks the portal what there is to import, and downloads nothing.
+    pub async fn list_import(&self, user: &User, request: &ImportRequest) -> Result<Listing> {
+        let (project, located) = self.check_import(user, request).await?;
+        let listed = tokio::time::timeout(LISTING_PATIENCE, self.look_up(project, located)).await;
+        let slow = |_| Error::new(Code::PortalFailed, "The portal is taking too long to list its files. Try later.");
+        let (_, record) = listed.map_err(slow)?.map_err(|failure| failure.error)?;
+        let chosen = record.clone().choose(&request.files).map(|chosen| chosen.files).unwrap_or_default();
+        let chosen: foldhash::HashSet<String> = chosen.into_iter().map(|file| file.name).collect();
+        let file = |file: Offered| ListedFile { chosen: chosen.contains(&file.name), name: file.name, size: file.size };
+        Ok(Listing { source: record.source, files: record.files.into_iter().map(file).collect() })
+    }
+
+    pub(super) async fn import(&self, user: &User, request: ImportRequest, lease: Lease, progress: &Progress) -> Attempt<()> {
+        progress.stage("listing files", 0.0..0.05, 1);
+        let (project, located) = self.check_import(user, &request).await?;
+        let (session, record) = self.look_up(project, located).await?;
+        let (source, files) = download(&session, record.choose(&request.files)?, &[], progress).await?;
+        progress.stage("reading", 0.9..1.0, 1);
+        let name = request.name.or(Some(source.title.chars().take(200).collect()));
+        let upload = Upload { files, name, kind: request.kind, options: request.options, project: Some(project) };
+        let draft = self.first_draft(user, upload, &[]).await?;
+        let DatasetVersion { id, name, kind, summary, .. } = &draft.stored;
+        let result = json!({"dataset": id, "name": name, "kind": kind, "summary": summary, "source": source});
+        let licence = source.licence.as_ref().map(|licence| format!(" Its licence is {licence}.")).unwrap_or_default();
+        let sentence = format!("The data came from: {}.{licence}", source.citation.trim_end_matches('.'));
+        let mut transaction = self.store.begin().await?;
+        draft.save(&mut transaction, user).await?;
+        transaction.set_source(*id, 1, &source).await?;
+        Ok(finish(transaction, lease, &result, sentence).await?)
+    }
+
+    /// Brings an imported dataset up to date with its source, and returns its latest version. A new version is made
+    /// only of files that all arrived whole and could be read.
+    pub(super) async fn refresh(&self, user: &User, dataset: Uuid) -> Attempt<DatasetVersion> {
+        let last = self.find_dataset(user, dataset, None, Role::Editor).await?;
+        let Some(known) = self.store.source(dataset, last.version).await? else { return Ok(last) };
+        let (session, record) = self.look_up(last.project, Located::At(known.address.latest())).await?;
+        let record = record.choose(&known.choice)?;
+        let (source, fresh) = download(&session, record, &known.files, &Progress::default()).await?;
+        let sum_in = |source: &Source, name: &str| {
+            source.files.binary_search_by(|file| file.name.as_str().cmp(name)).ok().map(|at| source.files[at].sha256.clone())
+        };
+        let has_changed = |name: &str| sum_in(&known, name) != sum_in(&source, name);
+        if !known.files.iter().chain(&source.files).any(|file| has_changed(&file.name)) {
+            if source != (Source { retrieved_at: source.retrieved_at, ..known }) {
+                let mut transaction = self.store.begin().await?;
+                transaction.set_source(dataset, last.version, &source).await?;
+                transaction.commit().await?;
+            }
+            return Ok(last);
+        }
+        // The source's files all rank as the first version's. So they read as a fresh import would, and the labels
+        // and corrections that were uploaded since still lie on top.
+        let (contents, mut files) = (self.store.contents(&last).await?, fresh.clone());
+        for file in contents.files {
+            if !has_changed(&file.name) {
+                files.fetch(&self.store, dataset, file).await?;
+            }
+        }
+        let options = contents.options.unwrap_or_default();
+        let imported = self.parse(&files, vec![last.kind], &options).await?;
+        let DatasetVersion { id, name, version, project, owner, .. } = last;
+        let draft = Draft::new(Identity { id, name, version: version + 1, project, owner }, files, options, imported);
+        let mut transaction = self.store.begin().await?;
+        match draft.save(&mut transaction, user).await {
+            // Another schedule on this dataset got there first, and the next try will find nothing to do.
+            Err(error) if error.code == Code::Conflict => {
+                return Err(Failure { retry: Retry::After(Duration::ZERO), ..error.into() });
+            }
+            saved => saved?,
+        }
+        fresh.save(&mut transaction, id, 1).await?;
+        transaction.set_source(id, version + 1, &source).await?;
+        transaction.commit().await?;
+        self.parsed.insert(draft.stored.sha256.clone(), draft.data);
+        Ok(draft.stored)
+    }
+
+    async fn check_import(&self, user: &User, request: &ImportRequest) -> Result<(Uuid, Located)> {
+        let project = request.project.unwrap_or(user.project);
+        self.authorize(user, project, Role::Editor, "project").await?;
+        json::typed::<Options>(&request.options)?;
+        request.name.as_deref().map(checked_name).transpose()?;
+        if request.files.len() > MOST_PATTERNS {
+            return Err(Error::parameter("files", format!("the limit is {MOST_PATTERNS} names. Use a pattern with *.")));
+        }
+        let located = match request.as_file {
+            true => Located::At(Address::of_file(crate::portal::parse_url("url", &request.url)?)),
+            false => Located::parse(&request.url)?,
+        };
+        if let Located::At(address) = &located {
+            self.check_address(&address.site)?;
+        }
+        Ok((project, located))
+    }
+
+    async fn look_up(&self, project: Uuid, located: Located) -> Attempt<(Session<'_>, Record)> {
+        let address = self.outside().network.locate(located).await?;
+        let session = self.session(project, address.portal, &address.site).await?;
+        let record = session.record(&address).await?;
+        Ok((session, record))
+    }
+}
+
+/// The source with all of its files, by name, and the bytes of those that differ from the `known` ones.
+async fn download(
+    session: &Session<'_>,
+    Record { mut source, files: mut offered }: Record,
+    known: &[SourceFile],
+    progress: &Progress,
+) -> Attempt<(Source, Spool)> {
+    if offered.iter().filter_map(|file| file.size).fold(0, u64::saturating_add) > MOST_UPLOAD.as_u64() {
+        let detail = format!("The files of {} are past the limit of {MOST_UPLOAD}.", quoted(&source.title));
+        return Err(Error::new(Code::TooLarge, format!("{detail} Choose some with `files`.")).into());
+    }
+    offered.sort_by(|a, b| a.name.cmp(&b.name));
+    progress.stage("downloading", 0.05..0.9, offered.len());
+    let mut spool = Spool::default();
+    for file in &offered {
+        let known = known.binary_search_by(|known| known.name.cmp(&file.name)).ok().map(|at| &known[at]);
+        let mut tries = Tries::default();
+        source.files.push(loop {
+            match download_one(session, file, known, &mut spool).await {
+                Ok(file) => break file,
+                Err(failure) => tries.pause(failure).await?,
+            }
+        });
+        progress.step()?;
+    }
+    Ok((source, spool))
+}
+
+async fn download_one(
+    session: &Session<'_>,
+    offered: &Offered,
+    known: Option<&SourceFile>,
+    spool: &mut Spool,
+) -> Attempt<SourceFile> {
+    let fetched = match known {
+        Some(known) if offered.is_still(known) => None,
+        _ => session.fetch(offered, known).await?,
+    };
+    let Some(fetched) = fetched else { return Ok(known.cloned().unwrap_or_default()) };
+    let before = known.map(|_| spool.clone());
+    spool.receive(&offered.name, fetched.bytes).await.map_err(|error| {
+        let retry = if error.code == Code::PortalFailed { Retry::Soon } else { Retry::Never };
+        Failure { retry, ..error.into() }
+    })?;
+    let sha256 = spool.files().last().map(|file| file.sha256.clone()).unwrap_or_default();
+    if let Some(before) = before.filter(|_| known.is_some_and(|known| known.sha256 == sha256)) {
+        *spool = before;
+    }
+    Ok(SourceFile { sha256, ..fetched.file })
+}
