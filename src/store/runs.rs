@@ -60,7 +60,7 @@ pub struct RunChanges {
     /// Null where the analysis gives no p-value.
     pub look: Option<Look>,
     /// The last look's conclusion before this one.
-    pub conclusion_before: Option<Standing>,
+    pub conclusion_before: Option<Conclusion>,
     /// Whether the conclusion is another than it was.
     pub turned: bool,
 }
@@ -92,13 +92,13 @@ pub struct Look {
     pub p_value: f64,
     /// The most that `p_value` may be. The thresholds of all looks add up to 0.05.
     pub threshold: f64,
-    pub conclusion: Standing,
+    pub conclusion: Conclusion,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = LookConclusion)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum Conclusion {
     AboveChance,
     NoEvidence,
     /// The test could give no p-value as small as the threshold.

@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::sql::{Row, json, sql};
-use super::{Page, RunOutcome, Store, Transaction};
+use super::{Page, RunChanges, RunOutcome, Store, Transaction};
 use crate::error::{Error, Result};
 use crate::json::Object;
 
@@ -30,6 +30,8 @@ pub struct Schedule {
     pub running: bool,
     /// That of the last run that was not skipped.
     pub last_outcome: Option<RunOutcome>,
+    /// That of its last analysis's `changes`.
+    pub summary: Option<String>,
     pub created_at: DateTime<Utc>,
 }
 
@@ -49,7 +51,8 @@ pub struct ScheduleFilter {
 const SELECT: &str = "SELECT id, name, project, owner, analysis, dataset, params, cron, time_zone, next_due, created_at,
     EXISTS (SELECT 1 FROM runs WHERE schedule = s.id AND outcome IS NULL) AS running,
     (SELECT '\"' || outcome || '\"' FROM runs r WHERE schedule = s.id AND outcome <> 'skipped'
-     ORDER BY r.id DESC LIMIT 1) AS last_outcome
+     ORDER BY r.id DESC LIMIT 1) AS last_outcome,
+    (SELECT changes FROM runs r WHERE schedule = s.id AND outcome = 'ran' ORDER BY r.id DESC LIMIT 1) AS changes
     FROM schedules s";
 
 fn schedule(row: &Row) -> Result<Schedule> {
@@ -68,6 +71,7 @@ fn schedule(row: &Row) -> Result<Schedule> {
         next_run_at,
         running: row.get("running")?,
         last_outcome: row.json("last_outcome")?,
+        summary: row.json::<Option<RunChanges>>("changes")?.map(|changes| changes.summary),
         created_at: row.time("created_at")?,
     })
 }

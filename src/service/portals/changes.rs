@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::store::{Basis, Look, Memory, RunChanges, Shift, Standing};
+use crate::store::{Basis, Look, Memory, RunChanges, Shift, Conclusion};
 
 /// Why there is something to analyse. Empty if there is nothing.
 pub(super) fn reasons(before: Option<&Basis>, now: &Basis) -> Vec<String> {
@@ -47,13 +47,13 @@ pub(super) fn compare(before: &Memory, after: &Memory, look: Option<Look>) -> Ru
 fn verdict(changes: &RunChanges) -> Option<String> {
     let Look { number: look, p_value, threshold, conclusion } = changes.look?;
     let start = match (conclusion, changes.conclusion_before, changes.turned) {
-        (Standing::AboveChance, None, _) => "The result is above chance",
-        (Standing::AboveChance, _, false) => "The finding still stands",
-        (Standing::AboveChance, _, true) => "The conclusion has turned, and the result is now above chance",
-        (Standing::NoEvidence, None, _) => "There is no evidence of a result above chance",
-        (Standing::NoEvidence, _, false) => "There is still no evidence of a result above chance",
-        (Standing::NoEvidence, _, true) => "The conclusion has turned, and there is now no evidence of a result above chance",
-        (Standing::NotTested, ..) => "The test has too few permutations or people to decide",
+        (Conclusion::AboveChance, None, _) => "The result is above chance",
+        (Conclusion::AboveChance, _, false) => "The finding still stands",
+        (Conclusion::AboveChance, _, true) => "The conclusion has turned, and the result is now above chance",
+        (Conclusion::NoEvidence, None, _) => "There is no evidence of a result above chance",
+        (Conclusion::NoEvidence, _, false) => "There is still no evidence of a result above chance",
+        (Conclusion::NoEvidence, _, true) => "The conclusion has turned, and there is now no evidence of a result above chance",
+        (Conclusion::NotTested, ..) => "The test has too few permutations or people to decide",
     };
     Some(format!("{start}: p = {}, where look {look} needs {} or less.", number(p_value), number(threshold)))
 }

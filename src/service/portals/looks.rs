@@ -3,7 +3,7 @@
 //! Each look gets a share of the 5%. By Bonferroni's inequality that holds however much the looks' data overlap, and
 //! the shares are fixed in advance, so nobody need say how many looks there will be.
 
-use crate::store::{Look, Standing};
+use crate::store::{Look, Conclusion};
 
 const MOST_PERMUTATIONS: u64 = 99_999;
 
@@ -21,9 +21,9 @@ pub(super) fn permutations_for(look: u32) -> u64 {
 pub(super) fn judge(number: u32, p_value: f64, smallest_p: Option<f64>) -> Look {
     let threshold = threshold(number);
     let conclusion = match smallest_p {
-        _ if p_value <= threshold => Standing::AboveChance,
-        Some(smallest) if smallest > threshold && p_value < 0.05 => Standing::NotTested,
-        _ => Standing::NoEvidence,
+        _ if p_value <= threshold => Conclusion::AboveChance,
+        Some(smallest) if smallest > threshold && p_value < 0.05 => Conclusion::NotTested,
+        _ => Conclusion::NoEvidence,
     };
     Look { number, p_value, threshold, conclusion }
 }

@@ -108,6 +108,8 @@ impl Service {
             Ok((participants(&data), folds.unwrap_or_default(), smallest_p(&unpack(&result)?)))
         };
         let (participants, new_folds, smallest_p) = self.compute(0, read).await?;
+        let permutations = job.params.get("permutations").and_then(Value::as_f64);
+        let smallest_p = smallest_p.or(permutations.map(|permutations| 1.0 / (permutations + 1.0)));
         let look = figures.get("p_value").map(|p_value| judge(next_look(&before), *p_value, smallest_p));
         // Someone who is missing from one version gets their fold back in the next.
         let mut folds = if has_same_folds(&before, &basis.params) { before.folds.clone() } else { BTreeMap::new() };

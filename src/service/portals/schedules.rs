@@ -64,6 +64,7 @@ impl Service {
             next_run_at: None,
             running: false,
             last_outcome: None,
+            summary: None,
             created_at: Utc::now(),
         };
         let make = async {

@@ -5,12 +5,13 @@ use serde_json::Value;
 use crate::json::Object;
 
 /// Figures and tables that hold only totals and scores.
-const ARTIFACTS: &str = "ablation accuracy confusion error_reduction errors k kernels ngrams permutations search sweep";
+const ARTIFACTS: &str = "ablation accuracy confusion contrast error_reduction errors k kernels ngrams permutations search
+    sweep";
 
 /// Fields of a result that do, beside its plain numbers.
-const FIELDS: &str = "agreement baselines best_cell by_class by_k choices confusion encoding encoding_weights errors
-    frame generalises_to interval kernels left_out method model permutation_test picks recommended regions rotations
-    scores search sizes split sweep top_ngrams verdict";
+const FIELDS: &str = "agreement baselines best_cell by_class by_k choices confusion design detector encoding
+    encoding_weights errors frame generalises_to interval kernels label left_out measures method model permutation_test
+    picks recommended regions rotations scores search sizes split sweep top_ngrams unit verdict";
 
 /// Parameters that can name participants.
 const PERSONAL_PARAMS: [&str; 3] = ["kept_folds", "participant", "where"];
