@@ -17,6 +17,9 @@ use crate::analysis::{self, Schemas};
     tags(
         (name = "jobs", description = "Analyses, their results and their figures"),
         (name = "datasets", description = "Uploaded data, in versions that never change"),
+        (name = "portals", description = "Importing from data portals, and depositing there"),
+        (name = "schedules", description = "Analyses that repeat as their data grows"),
+        (name = "webhooks", description = "Signed messages about jobs and schedules"),
         (name = "projects", description = "Who may see and change which datasets and jobs"),
         (name = "people", description = "Your account and tokens, and everyone's standing"),
         (name = "health", description = "Probes, which need no token"),

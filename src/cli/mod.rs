@@ -1,6 +1,8 @@
 //! The command line.
 
 mod demo;
+mod inputs;
+mod outside;
 mod run;
 mod serve;
 mod user;
@@ -28,7 +30,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the API and workers
+    /// Run the API, pages, schedules and workers
     Serve(serve::Serve),
     /// Run workers alone
     Worker(serve::Work),

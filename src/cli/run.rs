@@ -25,8 +25,11 @@ pub struct Run {
     #[arg(value_parser = analyses())]
     analysis: String,
     /// The data, as it would be uploaded
-    #[arg(required = true, value_name = "FILE")]
+    #[arg(required_unless_present = "inputs", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// The inputs.json of a job's crate, in place of files
+    #[arg(long, value_name = "FILE", conflicts_with = "files")]
+    inputs: Option<PathBuf>,
     /// The analysis's parameters: JSON, or @FILE
     #[arg(long, value_name = "JSON")]
     params: Option<String>,
@@ -56,7 +59,9 @@ impl Run {
             Some(kind) => vec![json::from_value("kind", kind.into())?],
             None => entry.kinds.to_vec(),
         };
-        let Imported { dataset, audit } = import(&read(&self.files)?, &kinds, &options)?;
+        let files = self.inputs.as_deref().map_or_else(|| read(&self.files), super::inputs::read)?;
+        let Imported { dataset, audit } = import(&files, &kinds, &options)?;
+        drop(files);
         eprintln!("Read {} rows as {}. Left out: {}.", audit.rows_read, dataset.kind(), audit.left_out);
         audit.notes.iter().for_each(|note| eprintln!("Note: {note}"));
         let plan = entry.plan(&dataset, &params, limits)?;

@@ -7,9 +7,10 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use tokio::net::TcpListener;
 
+use super::outside::Outgoing;
 use super::{Database, Resources, demo};
 use crate::service::{ADMIN, Service, Settings};
-use crate::worker::{self, Worker};
+use crate::worker::{self, Errands, Worker};
 use crate::{api, web};
 
 #[derive(Args)]
@@ -27,6 +28,8 @@ pub struct Serve {
     pages: web::Settings,
     #[command(flatten)]
     process: Process,
+    #[command(flatten)]
+    outgoing: Outgoing,
 }
 
 #[derive(Args)]
@@ -58,7 +61,8 @@ impl Serve {
         // First, so that a port in use cannot cost the token that is shown only once.
         let listener = TcpListener::bind(&self.listen).await;
         let listener = listener.with_context(|| format!("Cannot listen on {} (choose with --listen)", self.listen))?;
-        let service = self.process.start(self.public_url.unwrap_or_default()).await?;
+        let (public_url, outside) = (self.public_url.unwrap_or_default(), self.outgoing.settle()?);
+        let service = self.process.start(Settings { public_url, outside, ..Settings::default() }).await?;
         let (address, router) = (listener.local_addr()?, web::router(service.clone(), self.pages)?);
         let supplied = std::env::var("SCANLAB_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
         let first = service.ensure_admin(supplied.as_deref().map(str::trim)).await?;
@@ -79,7 +83,8 @@ impl Serve {
             api::serve(listener, router, service.stopping.clone()).await;
             Ok(())
         };
-        tokio::try_join!(serving, self.process.work(&service, false))?;
+        let errands = tokio::spawn(Errands::new(service.clone(), Duration::from_secs(self.process.lease)).run());
+        tokio::try_join!(serving, self.process.work(&service, false), async { Ok(errands.await?) })?;
         close(&service).await;
         Ok(())
     }
@@ -88,7 +93,7 @@ impl Serve {
 impl Work {
     pub async fn run(self) -> anyhow::Result<()> {
         anyhow::ensure!(self.process.workers > 0, "A worker with --workers 0 would do nothing.");
-        let service = self.process.start(String::new()).await?;
+        let service = self.process.start(Settings::default()).await?;
         self.process.work(&service, self.exit_when_idle).await?;
         close(&service).await;
         Ok(())
@@ -96,8 +101,8 @@ impl Work {
 }
 
 impl Process {
-    async fn start(&self, public_url: String) -> anyhow::Result<Service> {
-        let service = self.database.open(Settings { limits: self.resources.apply()?, public_url }).await?;
+    async fn start(&self, settings: Settings) -> anyhow::Result<Service> {
+        let service = self.database.open(Settings { limits: self.resources.apply()?, ..settings }).await?;
         let (asked, stopping) = (asked_to_stop()?, service.stopping.clone());
         tokio::spawn(async move {
             asked.await;

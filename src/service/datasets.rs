@@ -230,7 +230,7 @@ impl Draft {
             project,
             owner,
             created_at: chrono::Utc::now(),
-            contents: Contents { options: Some(options), files: listed, audit: Some(audit) },
+            contents: Contents { options: Some(options), files: listed, audit: Some(audit), source: None },
         };
         Self { stored, data: Arc::new(dataset), files }
     }

@@ -9,6 +9,7 @@ mod jobs;
 mod overview;
 mod parsed;
 mod people;
+pub mod portals;
 mod projects;
 mod report;
 mod sign_in;
@@ -38,6 +39,7 @@ pub struct Settings {
     pub limits: Limits,
     /// What links start with. It has no final slash, and is empty for links relative to the server.
     pub public_url: String,
+    pub outside: portals::Outside,
 }
 
 #[derive(Clone)]

@@ -12,6 +12,7 @@ use crate::dataset::{Kind, Summary};
 use crate::error::{Code, Error, Result};
 use crate::import::{Audit, Options};
 use crate::json::Object;
+use crate::portal::Source;
 
 /// One version of a dataset. It never changes, though a later one may rename the dataset.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -46,6 +47,9 @@ pub struct Contents {
     pub files: Vec<StoredFile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
+    /// Where it was imported from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
 }
 
 /// A file as it was uploaded.
@@ -104,7 +108,8 @@ impl Store {
     pub async fn contents(&self, dataset: &DatasetVersion) -> Result<Contents> {
         let select = "SELECT options, files, audit FROM dataset_versions WHERE dataset = $1 AND version = $2";
         let row = self.read(sql!(select, dataset.id, dataset.version)).await?.pop().ok_or_else(deleted)?;
-        Ok(Contents { options: row.json("options")?, files: row.json("files")?, audit: row.json("audit")? })
+        let source = self.source(dataset.id, dataset.version).await?;
+        Ok(Contents { options: row.json("options")?, files: row.json("files")?, audit: row.json("audit")?, source })
     }
 
     pub async fn datasets(&self, project: Uuid, filter: &DatasetFilter) -> Result<Page<DatasetVersion>> {

@@ -17,15 +17,17 @@ pub struct Holdings {
     pub files: i64,
     /// With their results, figures and models.
     pub jobs: i64,
+    pub schedules: i64,
 }
 
 impl Store {
     pub async fn holdings(&self, dataset: Uuid) -> Result<Holdings> {
         let select = "SELECT (SELECT count(*) FROM dataset_versions WHERE dataset = $1) AS versions,
                              (SELECT count(*) FROM chunks WHERE dataset = $1 AND position = 0) AS files,
-                             (SELECT count(*) FROM jobs WHERE dataset = $1) AS jobs";
+                             (SELECT count(*) FROM jobs WHERE dataset = $1) AS jobs,
+                             (SELECT count(*) FROM schedules WHERE dataset = $1) AS schedules";
         let row = self.read(sql!(select, dataset)).await?.pop().ok_or_else(|| Error::internal("no counts came"))?;
-        Ok(Holdings { versions: row.get("versions")?, files: row.get("files")?, jobs: row.get("jobs")? })
+        Ok(Holdings { versions: row.get("versions")?, files: row.get("files")?, jobs: row.get("jobs")?, schedules: row.get("schedules")? })
     }
 
     pub async fn has_model(&self, job: Uuid) -> Result<bool> {

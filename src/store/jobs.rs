@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::json::Object;
 use crate::progress::ProgressReport;
 
-pub(super) const SCANLAB_VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const SCANLAB_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::jobs::SCANLAB_VERSION;
 use super::sql::{Row, json, sql};
-use super::{Change, PackedOutput, Store};
+use super::{Change, PackedOutput, Store, Transaction};
 use crate::error::{Code, Error, Result};
 use crate::json::Object;
 use crate::progress::ProgressReport;
@@ -82,15 +82,10 @@ impl Store {
 
     /// Records the state and all of the output together. False if the lease is lost.
     pub async fn succeed(&self, lease: Lease, output: &PackedOutput) -> Result<bool> {
-        let update = "UPDATE jobs SET state = 'succeeded', stage = 'done', fraction = 1, lease = NULL,
-                                      finished_at = {now}, finding = $3, timings = $4
-                      WHERE id = $1 AND lease = $2 RETURNING id";
-        let update = sql!(update, lease.job, lease.token, json(&output.finding)?, json(&output.timings)?);
         let mut transaction = self.begin().await?;
-        if transaction.run(update).await?.is_empty() {
+        if !transaction.succeed(lease, output).await? {
             return Ok(false);
         }
-        transaction.add_output(lease.job, output).await?;
         transaction.commit().await?;
         self.announce(Change::JobEnded(lease.job)).await;
         Ok(true)
@@ -111,13 +106,13 @@ impl Store {
         self.lose_attempt(lease, error, pause, "").await
     }
 
-    /// Hands the job back without counting the attempt.
-    pub async fn release(&self, lease: Lease) -> Result<()> {
+    /// Hands the job back without counting the attempt. It keeps its place in the queue unless there is a `pause`.
+    pub async fn release(&self, lease: Lease, pause: Duration) -> Result<()> {
         let update =
             "UPDATE jobs SET state = 'queued', stage = 'queued', fraction = 0, lease = NULL, started_at = NULL,
-                                      attempts = attempts - 1
+                                      attempts = attempts - 1, due_at = CASE WHEN $3 > 0 THEN {now} + $3 ELSE due_at END
                       WHERE id = $1 AND lease = $2";
-        self.write(sql!(update, lease.job, lease.token)).await?;
+        self.write(sql!(update, lease.job, lease.token, pause)).await?;
         self.announce(Change::JobQueued).await;
         Ok(())
     }
@@ -159,5 +154,19 @@ impl Store {
         transaction.commit().await?;
         self.announce(change).await;
         Ok(true)
+    }
+}
+
+impl Transaction {
+    /// False if the lease is lost. Announce [`Change::JobEnded`] after the commit.
+    pub async fn succeed(&mut self, lease: Lease, output: &PackedOutput) -> Result<bool> {
+        let update = "UPDATE jobs SET state = 'succeeded', stage = 'done', fraction = 1, lease = NULL,
+                                      finished_at = {now}, finding = $3, timings = $4
+                      WHERE id = $1 AND lease = $2 RETURNING id";
+        let update = sql!(update, lease.job, lease.token, json(&output.finding)?, json(&output.timings)?);
+        if self.run(update).await?.is_empty() {
+            return Ok(false);
+        }
+        self.add_output(lease.job, output).await.map(|()| true)
     }
 }

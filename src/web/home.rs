@@ -35,7 +35,8 @@ async fn show(State(service): State<Service>, visitor: Visitor) -> Result<Page> 
     };
     Ok(match may_upload {
         true => Page::new("Start with a file", body)
-            .lead("Scanlab shows what it understood, and suggests analyses that fit."),
+            .lead("Scanlab shows what it understood, and suggests analyses that fit.")
+            .actions(html! { a.button href="import" { "Import from a portal" } }),
         false => {
             Page::new(&visitor.project.name, body).lead("As a viewer, you can read and download all that is here.")
         }

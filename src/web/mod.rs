@@ -8,6 +8,7 @@ mod frame;
 mod home;
 mod jobs;
 mod people;
+mod portals;
 mod schema;
 
 use std::sync::Arc;
@@ -28,7 +29,7 @@ type Routes = Vec<(&'static str, MethodRouter<Service>)>;
 
 /// The pages that need sign-in.
 fn guarded() -> Routes {
-    [home::routes(), datasets::routes(), jobs::routes(), people::routes()].into_iter().flatten().collect()
+    [home::routes(), datasets::routes(), jobs::routes(), people::routes(), portals::routes()].into_iter().flatten().collect()
 }
 
 /// Every page's route, so that a test can tell that it has walked them all.

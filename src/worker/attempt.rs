@@ -31,7 +31,7 @@ impl Worker {
             None => {
                 progress.cancel();
                 tracing::info!("Handing the job back");
-                self.service.store().release(lease).await
+                self.service.store().release(lease, Duration::ZERO).await
             }
         };
         if let Err(error) = recorded {

@@ -1,6 +1,7 @@
 //! Takes jobs from the queue and runs them.
 
 mod attempt;
+mod errands;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+
+pub use errands::Errands;
 
 use crate::analysis;
 use crate::error::{Error, Result};

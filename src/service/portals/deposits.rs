@@ -101,7 +101,7 @@ impl Service {
         };
         progress.stage("uploading", 0.2..1.0, 1);
         let (session, entry) =
-            (self.session(project, key.portal, &key.url).await?, Entry { store: &self.store, job, site: &key.url });
+            (self.portal_session(project, key.portal, &key.url).await?, Entry { store: &self.store, job, site: &key.url });
         let so_far = self.store.shelved(job, &key.url).await?;
         let parcels = [packed.loose, vec![packed.archive]].concat();
         let deposited = session.deposit(&description, &parcels, request.publish, (so_far, &entry)).await?;

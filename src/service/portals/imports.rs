@@ -177,7 +177,7 @@ impl Service {
 
     async fn look_up(&self, project: Uuid, located: Located) -> Attempt<(Session<'_>, Record)> {
         let address = self.outside().network.locate(located).await?;
-        let session = self.session(project, address.portal, &address.site).await?;
+        let session = self.portal_session(project, address.portal, &address.site).await?;
         let record = session.record(&address).await?;
         Ok((session, record))
     }

@@ -67,7 +67,7 @@ impl Service {
     }
 
     /// A plain address never gets a key: it could be the portal's page that shows the key.
-    pub(super) async fn session(&self, project: Uuid, portal: Portal, site: &Url) -> Result<Session<'_>> {
+    pub(super) async fn portal_session(&self, project: Uuid, portal: Portal, site: &Url) -> Result<Session<'_>> {
         let stored = self.key_at(project, site).await?.filter(|key| key.portal == portal);
         let open = |key: PortalKey| {
             let secret = self.outside().vault.open(&key.sealed, &place(project, &key.url));

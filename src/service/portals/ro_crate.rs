@@ -14,7 +14,7 @@ use zip::CompressionMethod::{Deflated, Stored};
 use super::withholding::{aggregate_result, impersonal_params, is_aggregate};
 use crate::error::{Code, Error, Result};
 use crate::import::File;
-use crate::portal::{Licence, Parcel, Source};
+use crate::portal::{Licence, Parcel};
 use crate::service::{Service, Spool, artifact_files, draw, in_url};
 use crate::store::packing::unpack;
 use crate::store::{ArtifactFormat, DatasetVersion, Job, StoredArtifact, User};
@@ -52,7 +52,6 @@ pub(super) struct Packed {
 struct Contents {
     job: Job,
     dataset: DatasetVersion,
-    source: Option<Source>,
     agent: Option<String>,
     sharing: Sharing,
 }
@@ -101,9 +100,8 @@ impl Service {
                 artifacts.push((self.store.artifact(id, &artifact.name).await?, artifact));
             }
         }
-        let source = self.store.source(dataset.id, dataset.version).await?;
         let agent = self.store.user(job.owner).await?.map(|owner| owner.name);
-        let contents = Contents { job, dataset, source, agent, sharing };
+        let contents = Contents { job, dataset, agent, sharing };
         self.compute(spool.size(), move || contents.pack(spool.unpack()?, &artifacts)).await
     }
 }
@@ -196,7 +194,7 @@ impl Contents {
 
     fn description(&self) -> String {
         let finding = self.job.finding.as_ref().map(|finding| finding.sentence.clone());
-        let origin = self.source.as_ref().map(|source| format!("The data came from: {}", source.citation));
+        let origin = self.dataset.contents.source.as_ref().map(|source| format!("The data came from: {}", source.citation));
         let withheld = (!self.sharing.participants).then(|| "Participants' rows are not included.".into());
         [finding, self.job.methods.clone(), origin, withheld].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
     }
@@ -245,7 +243,7 @@ impl Contents {
                 "endTime": time(job.finished_at), "actionStatus": "http://schema.org/CompletedActionStatus",
                 "object": object, "result": ids(|member| member.result_name().is_some())}),
         ];
-        if let Some(source) = &self.source {
+        if let Some(source) = &dataset.contents.source {
             origin["isBasedOn"] = to(&source.url);
             graph.push(json!({"@id": source.url, "@type": "CreativeWork", "name": source.title, "version": source.version,
                 "license": source.licence, "identifier": source.doi, "description": source.citation}));

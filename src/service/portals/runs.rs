@@ -19,7 +19,7 @@ use crate::portal::{Attempt, Failure, Retry};
 use crate::service::Service;
 use crate::store::packing::unpack;
 use crate::store::{
-    Basis, Change, DatasetVersion, Event, Job, JobState, MOST_ATTEMPTS, Memory, NewJob, RunChanges, RunClaim, Schedule,
+    Basis, Change, DatasetVersion, Event, Job, JobState, MOST_ATTEMPTS, Memory, NewJob, RunChanges, RunClaim, SCANLAB_VERSION, Schedule,
 };
 
 /// A portal that asks for more patience than this fails the run.
@@ -58,7 +58,7 @@ impl Service {
         let basis = Basis {
             dataset_sha256: dataset.sha256.clone(),
             params: schedule.params.clone(),
-            scanlab_version: env!("CARGO_PKG_VERSION").into(),
+            scanlab_version: SCANLAB_VERSION.into(),
         };
         if reasons(memory.basis.as_ref(), &basis).is_empty() {
             return Ok(self.end_run(claim, schedule, Ok(None)).await?);

@@ -96,7 +96,12 @@ async fn search(State(service): State<Service>, visitor: Visitor, query: Fields)
         }
         (parts::pager("datasets", &query, found.next))
     };
-    let actions = html! { @if visitor.project.role >= Role::Editor { a.button.primary href="." { "Upload files" } } };
+    let actions = html! {
+        @if visitor.project.role >= Role::Editor {
+            a.button href="import" { "Import from a portal" }
+            a.button.primary href="." { "Upload files" }
+        }
+    };
     Ok(Page::new("Datasets", body).actions(actions))
 }
 
@@ -109,6 +114,7 @@ async fn ask_to_delete(State(service): State<Service>, visitor: Visitor, Path(id
         ul {
             li { (words::counted(holdings.files, "uploaded file")) ", in " (words::counted(holdings.versions, "version")) }
             li { (words::counted(holdings.jobs, "job")) ", with all reports, figures and models" }
+            @if holdings.schedules > 0 { li { (words::counted(holdings.schedules, "schedule")) ", with all history" } }
         }
         p.muted { "It cannot be undone. Copies in backups, downloads and deposits stay where they are." }
     };

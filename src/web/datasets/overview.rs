@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::import::Audit;
 use crate::service::{Service, Suggestion, gaze_of, in_url};
 use crate::store::{DatasetVersion, JobFilter, Role};
-use crate::web::{Fields, Form, Page, Path, Visitor, jobs, parts, words};
+use crate::web::{Fields, Form, Page, Path, Visitor, jobs, parts, portals, words};
 
 const PREVIEW_ROWS: usize = 8;
 const MOST_FILES: usize = 50;
@@ -65,6 +65,7 @@ pub async fn show(
             div.titled { h2 { "The first rows" } a href=(link("data.csv")) { "Download the tidy table" } }
             (preview(data.table()))
         }
+        @if let Some(source) = &dataset.contents.source { (portals::source(source)) }
         div.columns {
             (files(&dataset))
             @if may_change { (more_files_form(id, Form::new(&Fields::default(), None))) }

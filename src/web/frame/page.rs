@@ -13,7 +13,7 @@ use super::words::prose;
 use crate::error::Error;
 use crate::web::assets;
 
-const SECTIONS: [(&str, &str); 2] = [("datasets", "Datasets"), ("jobs", "Jobs")];
+const SECTIONS: [(&str, &str); 3] = [("datasets", "Datasets"), ("jobs", "Jobs"), ("schedules", "Schedules")];
 
 #[derive(Clone, Default)]
 pub struct Page {
@@ -143,6 +143,7 @@ fn navigation(visitor: &Visitor, here: &str) -> Markup {
                 }
                 hr;
                 a href={ "projects/" (project.id) } { "Members and settings" }
+                a href="connections" { "Portal keys and webhooks" }
                 a href="projects" { "All projects" }
             }
         }

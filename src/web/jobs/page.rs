@@ -17,7 +17,7 @@ use crate::json::Object;
 use crate::service::{Drawing, Report, Service, Shown, in_url};
 use crate::store::{Job, JobState, Role};
 use crate::web::schema::{Control, Setting};
-use crate::web::{Fields, Form, Page, Path, Visitor, datasets, parts, see, words};
+use crate::web::{Fields, Form, Page, Path, Visitor, datasets, parts, portals, see, words};
 
 const BETWEEN_UPDATES: Duration = Duration::from_millis(500);
 /// The parameters that an analysis has if it can draw its figures again for part of the data.
@@ -31,6 +31,9 @@ pub async fn show(
 ) -> Result<Response> {
     let report = service.report(&visitor.user, id).await?;
     let (job, may_edit) = (&report.job, visitor.may(report.job.project, Role::Editor));
+    if let Some(page) = portals::transferred(job) {
+        return Ok(page);
+    }
     let body = match job.state {
         JobState::Succeeded => {
             let (chooser, focus) = focus(&service, &visitor, &report, &query).await?;
@@ -78,6 +81,11 @@ fn actions(job: &Job, may_edit: bool) -> Markup {
                     @if has_report {
                         a href={ "jobs/compare?job=" (id) } { "Compare with another job" }
                         a href={ "api/v1/jobs/" (id) "/result" } download="result.json" { "Download the result as JSON" }
+                        a href={ "api/v1/jobs/" (id) "/crate.zip" } { "Download all that reproduces it" }
+                        @if may_edit {
+                            a href={ "jobs/" (id) "/schedule" } { "Repeat nightly" }
+                            a href={ "jobs/" (id) "/deposit" } { "Deposit at a portal" }
+                        }
                     }
                     @if may_edit { a href={ "jobs/" (id) "/delete" } { "Delete the job" } }
                 }

@@ -44,7 +44,7 @@ fn study(people: std::ops::Range<u64>, apart: f64) -> Vec<u8> {
 
 /// Parameters that make `classify` quick.
 fn quick() -> Value {
-    json!({"kernel": "linear", "c": 1, "folds": 3, "permutations": 199})
+    json!({"kernels": "linear", "c": 1, "folds": 3, "permutations": 199})
 }
 
 fn id(item: &Value) -> &str {

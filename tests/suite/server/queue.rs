@@ -49,7 +49,7 @@ fn a_lost_lease_writes_nothing(database: Database) {
         let current = claim(&store, LONG).await.unwrap();
         assert_eq!((current.job, current.attempt), (frozen.job, 2));
         store.recover_expired().await.unwrap();
-        store.release(frozen).await.unwrap();
+        store.release(frozen, Duration::ZERO).await.unwrap();
         assert!(!store.renew(frozen, LONG, &report).await.unwrap());
         assert!(!store.succeed(frozen, &output("late")).await.unwrap());
         assert!(!store.fail(frozen, &error).await.unwrap() && !store.retry(frozen, &error).await.unwrap());
