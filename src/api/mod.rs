@@ -11,12 +11,12 @@ mod listen;
 mod people;
 mod portals;
 mod problem;
-mod schedules;
-mod webhooks;
 mod projects;
 mod reply;
+mod schedules;
 mod schemas;
 mod views;
+mod webhooks;
 
 use std::time::Duration;
 
@@ -47,8 +47,17 @@ pub const BODY_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The routes that need a token.
 fn guarded() -> OpenApiRouter<Service> {
-    let parts =
-        [datasets::routes(), analyses::routes(), jobs::routes(), views::routes(), projects::routes(), people::routes(), portals::routes(), schedules::routes(), webhooks::routes()];
+    let parts = [
+        datasets::routes(),
+        analyses::routes(),
+        jobs::routes(),
+        views::routes(),
+        projects::routes(),
+        people::routes(),
+        portals::routes(),
+        schedules::routes(),
+        webhooks::routes(),
+    ];
     OpenApiRouter::new().nest(PREFIX, parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))
 }
 

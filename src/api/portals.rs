@@ -124,6 +124,10 @@ async fn list_portal_keys(
 /// Delete a portal key
 #[utoipa::path(delete, path = "/portal-keys/{id}", tag = "portals", params(("id" = Uuid, Path)),
     responses((status = NO_CONTENT, description = "It is gone")))]
-async fn delete_portal_key(State(service): State<Service>, user: Extension<User>, Path(id): Path<Uuid>) -> Result<StatusCode> {
+async fn delete_portal_key(
+    State(service): State<Service>,
+    user: Extension<User>,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
     service.delete_portal_key(&user, id).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -76,7 +76,11 @@ async fn list_schedules(
 /// Get a schedule
 #[utoipa::path(get, path = "/schedules/{id}", tag = "schedules", params(("id" = Uuid, Path)),
     responses((status = OK, description = "The schedule", body = Schedule)))]
-async fn get_schedule(State(service): State<Service>, user: Extension<User>, Path(id): Path<Uuid>) -> Result<Json<Schedule>> {
+async fn get_schedule(
+    State(service): State<Service>,
+    user: Extension<User>,
+    Path(id): Path<Uuid>,
+) -> Result<Json<Schedule>> {
     service.schedule(&user, id).await.map(Json)
 }
 
@@ -95,7 +99,11 @@ async fn change_schedule(
 /// Delete a schedule and its history, but not its jobs
 #[utoipa::path(delete, path = "/schedules/{id}", tag = "schedules", params(("id" = Uuid, Path)),
     responses((status = NO_CONTENT, description = "It is gone")))]
-async fn delete_schedule(State(service): State<Service>, user: Extension<User>, Path(id): Path<Uuid>) -> Result<StatusCode> {
+async fn delete_schedule(
+    State(service): State<Service>,
+    user: Extension<User>,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
     service.delete_schedule(&user, id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
@@ -142,13 +150,21 @@ async fn get_trend_png(
 /// Get the history of the headline figures as a drawing
 #[utoipa::path(get, path = "/schedules/{id}/trend.svg", tag = "schedules", params(("id" = Uuid, Path)),
     responses((status = OK, description = "The figure", body = String, content_type = "image/svg+xml")))]
-async fn get_trend_svg(State(service): State<Service>, user: Extension<User>, Path(id): Path<Uuid>) -> Result<Response> {
+async fn get_trend_svg(
+    State(service): State<Service>,
+    user: Extension<User>,
+    Path(id): Path<Uuid>,
+) -> Result<Response> {
     Ok(reply::file("trend.svg", "image/svg+xml", service.trend(&user, id, "image/svg+xml", None).await?))
 }
 
 /// Get the history of the headline figures as a table
 #[utoipa::path(get, path = "/schedules/{id}/trend.csv", tag = "schedules", params(("id" = Uuid, Path)),
     responses((status = OK, description = "One row for each analysis", body = String, content_type = "text/csv")))]
-async fn get_trend_csv(State(service): State<Service>, user: Extension<User>, Path(id): Path<Uuid>) -> Result<Response> {
+async fn get_trend_csv(
+    State(service): State<Service>,
+    user: Extension<User>,
+    Path(id): Path<Uuid>,
+) -> Result<Response> {
     Ok(reply::file("trend.csv", "text/csv", service.trend(&user, id, "text/csv", None).await?))
 }

@@ -59,14 +59,22 @@ async fn list_webhooks(
 /// Delete a webhook and its log
 #[utoipa::path(delete, path = "/webhooks/{id}", tag = "webhooks", params(("id" = Uuid, Path)),
     responses((status = NO_CONTENT, description = "It is gone")))]
-async fn delete_webhook(State(service): State<Service>, user: Extension<User>, Path(id): Path<Uuid>) -> Result<StatusCode> {
+async fn delete_webhook(
+    State(service): State<Service>,
+    user: Extension<User>,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
     service.delete_webhook(&user, id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Send a test message, and turn the webhook on if it is disabled
 #[utoipa::path(post, path = "/webhooks/{id}/test", tag = "webhooks", params(("id" = Uuid, Path)),
     responses((status = NO_CONTENT, description = "It is queued")))]
-async fn test_webhook(State(service): State<Service>, user: Extension<User>, Path(id): Path<Uuid>) -> Result<StatusCode> {
+async fn test_webhook(
+    State(service): State<Service>,
+    user: Extension<User>,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
     service.test_webhook(&user, id).await.map(|()| StatusCode::NO_CONTENT)
 }
 

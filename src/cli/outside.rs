@@ -32,7 +32,8 @@ impl Outgoing {
     pub fn settle(&self) -> anyhow::Result<Outside> {
         // An empty variable is how a Compose file says "none".
         let is_set = |text: &&String| !text.trim().is_empty();
-        let host = |text: &String| text.parse::<AllowedHost>().map_err(|cure| anyhow::anyhow!("--allow-hosts {text}: {cure}"));
+        let host =
+            |text: &String| text.parse::<AllowedHost>().map_err(|cure| anyhow::anyhow!("--allow-hosts {text}: {cure}"));
         let proxy = |text: &String| {
             let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
             url.ok_or_else(|| anyhow::anyhow!("--proxy: write an address such as http://proxy.example.edu:3128"))

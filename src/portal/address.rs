@@ -69,7 +69,8 @@ pub fn site_of(portal: Portal, text: &str) -> Result<Url> {
     // People paste whichever page they are on. What comes before the portal's own paths is its prefix.
     const OWN: &str = "api v2 dataset dataverse organization user records record me account uploads communities";
     let is_own = |segment: &&str| OWN.split(' ').any(|own| own == *segment) || segment.ends_with(".xhtml");
-    let prefix: Vec<&str> = url.path().split('/').filter(|part| !part.is_empty()).take_while(|part| !is_own(part)).collect();
+    let prefix: Vec<&str> =
+        url.path().split('/').filter(|part| !part.is_empty()).take_while(|part| !is_own(part)).collect();
     Ok(with_path(&url, &prefix))
 }
 
@@ -203,7 +204,9 @@ impl Address {
             // Institutions have Figshare under their own names, and all share one API.
             ["articles", ref rest @ ..] if site.path() == "/" && url.scheme() == "https" && url.port().is_none() => {
                 let (id, version) = match *rest {
-                    [_, _, id, version] | [_, id, version] if is_number(id) && is_number(version) && version.len() < 4 => {
+                    [_, _, id, version] | [_, id, version]
+                        if is_number(id) && is_number(version) && version.len() < 4 =>
+                    {
                         (id, Some(version.into()))
                     }
                     [_, _, id] | [_, id] if is_number(id) => (id, None),

@@ -37,7 +37,8 @@ fn file(resource: &Value) -> Option<Offered> {
     if resource["url_type"] != "upload" {
         return Some(Offered::linked(name, url));
     }
-    let stamp = text(&resource["last_modified"]).map(|time| format!("{} {time}", text(&resource["id"]).unwrap_or_default()));
+    let stamp =
+        text(&resource["last_modified"]).map(|time| format!("{} {time}", text(&resource["id"]).unwrap_or_default()));
     Some(Offered { stamp, ..Offered::hosted(name, url, &resource["size"], None) })
 }
 

@@ -39,7 +39,8 @@ async fn files(session: &Session<'_>, site: &Url, id: &str, version: &Value) -> 
     let mut files = Vec::new();
     for pages in 0.. {
         check_listing(pages, files.len())?;
-        let answer = session.get(asking(url.clone(), &[("limit", "1000"), ("offset", &files.len().to_string())])).await?;
+        let answer =
+            session.get(asking(url.clone(), &[("limit", "1000"), ("offset", &files.len().to_string())])).await?;
         let entries = list(&answer["data"], "a list of files")?;
         for entry in entries {
             files.push(file(site, entry)?);
@@ -56,7 +57,8 @@ async fn files(session: &Session<'_>, site: &Url, id: &str, version: &Value) -> 
 fn file(site: &Url, entry: &Value) -> Attempt<(String, Offered)> {
     let data = &entry["dataFile"];
     let id = required(&data["id"], "a file's id")?;
-    let name = text(&data["originalFileName"]).or(text(&entry["label"])).or(text(&data["filename"])).unwrap_or(id.clone());
+    let name =
+        text(&data["originalFileName"]).or(text(&entry["label"])).or(text(&data["filename"])).unwrap_or(id.clone());
     let name = text(&entry["directoryLabel"]).map_or(name.clone(), |folder| format!("{folder}/{name}"));
     let checksum = match (data["checksum"]["type"].as_str(), data["checksum"]["value"].as_str()) {
         (Some(algorithm), Some(value)) => Checksum::new(algorithm, value),
@@ -108,9 +110,7 @@ impl Shelf for Deposits<'_> {
 
     fn create<'a>(&'a self, description: &'a Description) -> BoxFuture<'a, Attempt<String>> {
         Box::pin(async move {
-            let one = |name: &str, value: &str| {
-                json!({"typeName": name, "typeClass": "primitive", "multiple": false, "value": value})
-            };
+            let one = |name: &str, value: &str| json!({"typeName": name, "typeClass": "primitive", "multiple": false, "value": value});
             let many = |name: &str, part: &str, values: &[String]| {
                 let values: Vec<Value> = values.iter().map(|value| json!({part: one(part, value)})).collect();
                 json!({"typeName": name, "typeClass": "compound", "multiple": true, "value": values})

@@ -96,7 +96,10 @@ impl Arriving {
 
     fn cut(&self, cause: Failure) -> Error {
         let (name, received) = (quoted(&self.offered.name), self.received);
-        Error::new(Code::PortalFailed, format!("The download of {name} was cut after {received} bytes. {}", cause.error))
+        Error::new(
+            Code::PortalFailed,
+            format!("The download of {name} was cut after {received} bytes. {}", cause.error),
+        )
     }
 }
 

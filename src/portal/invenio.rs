@@ -61,7 +61,11 @@ pub(super) async fn record(session: &Session<'_>, address: &Address) -> Attempt<
         doi: doi(&found),
         version: text(&metadata["version"]).or(text(&found["versions"]["index"])),
         licence: (!rights.is_empty()).then(|| rights.join(", ")),
-        ..Source::new(&Address { id: id.clone(), ..address.clone() }, under(site, &["records", &id]), text(&metadata["title"]))
+        ..Source::new(
+            &Address { id: id.clone(), ..address.clone() },
+            under(site, &["records", &id]),
+            text(&metadata["title"]),
+        )
     };
     let authors: Vec<String> =
         items(&metadata["creators"]).filter_map(|creator| text(&creator["person_or_org"]["name"])).collect();
@@ -78,7 +82,8 @@ impl Shelf for Deposits<'_> {
         Box::pin(async move {
             let url = asking(under(self.site, &["api", "user", "records"]), &[("q", mark)]);
             let answer = self.session.json(in_rdm(Call::get(url))).await?;
-            let is_ours = |hit: &&Value| hit["metadata"]["description"].as_str().is_some_and(|text| text.contains(mark));
+            let is_ours =
+                |hit: &&Value| hit["metadata"]["description"].as_str().is_some_and(|text| text.contains(mark));
             Ok(items(&answer["hits"]["hits"]).find(is_ours).and_then(|hit| text(&hit["id"])))
         })
     }

@@ -125,7 +125,10 @@ impl Network {
         let admitted = self.policy().admits(url);
         // A proxy does its own resolving, which our resolver never sees.
         if let (Some(_), Some(Host::Domain(name)), false) = (&self.route.proxy, url.host(), admitted) {
-            check_addresses(name, resolve(name).await.map_err(|error| broken(url, &error))?.iter().map(SocketAddr::ip))?;
+            check_addresses(
+                name,
+                resolve(name).await.map_err(|error| broken(url, &error))?.iter().map(SocketAddr::ip),
+            )?;
         }
         let clients = self.clients.get_or_init(|| Ok([self.client(true)?, self.client(false)?]));
         let client = &clients.as_ref().map_err(Error::clone)?[usize::from(admitted)];

@@ -18,8 +18,12 @@ fn file(site: &Url, entry: &Value) -> Attempt<Offered> {
     let name = required(attributes.get("materialized_path").unwrap_or(&attributes["name"]), "a file's name")?;
     let hash = |algorithm| Checksum::new(algorithm, attributes["extra"]["hashes"][algorithm].as_str()?);
     let url = link(site, &entry["links"]["download"], "a file's address")?;
-    let offered = Offered::hosted(name.trim_start_matches('/').into(), url, &attributes["size"], hash("sha256").or(hash("md5")));
-    Ok(Offered { stamp: text(&attributes["current_version"]).map(|version| format!("{} {version}", entry["id"])), ..offered })
+    let offered =
+        Offered::hosted(name.trim_start_matches('/').into(), url, &attributes["size"], hash("sha256").or(hash("md5")));
+    Ok(Offered {
+        stamp: text(&attributes["current_version"]).map(|version| format!("{} {version}", entry["id"])),
+        ..offered
+    })
 }
 
 async fn walk(session: &Session<'_>, site: &Url, root: Url) -> Attempt<Vec<Offered>> {
@@ -54,7 +58,8 @@ pub(super) async fn record(session: &Session<'_>, address: &Address) -> Attempt<
     } else {
         (thing, None)
     };
-    let own = |rest: &[&str]| Some(under(site, &[&["v2", node["type"].as_str()?, node["id"].as_str()?], rest].concat()));
+    let own =
+        |rest: &[&str]| Some(under(site, &[&["v2", node["type"].as_str()?, node["id"].as_str()?], rest].concat()));
     let files = match only {
         Some(file) => vec![file],
         None => {
@@ -71,5 +76,8 @@ pub(super) async fn record(session: &Session<'_>, address: &Address) -> Attempt<
         licence: text(&licence["attributes"]["name"]),
         ..Source::new(address, page, text(&attributes["title"]).or(text(&attributes["name"])))
     };
-    Ok(Record { source: source.cited(text(&citation["attributes"]["citation"]), &[], text(&attributes["date_created"])), files })
+    Ok(Record {
+        source: source.cited(text(&citation["attributes"]["citation"]), &[], text(&attributes["date_created"])),
+        files,
+    })
 }

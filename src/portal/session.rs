@@ -58,7 +58,9 @@ impl Session<'_> {
         let mut tries = Tries::default();
         loop {
             match self.json_once(call.clone()).await {
-                Err(failure) if call.method != Method::POST || failure.status == Some(429) => tries.pause(failure).await?,
+                Err(failure) if call.method != Method::POST || failure.status == Some(429) => {
+                    tries.pause(failure).await?
+                }
                 answer => return answer,
             }
         }

@@ -27,7 +27,12 @@ impl Store {
                              (SELECT count(*) FROM jobs WHERE dataset = $1) AS jobs,
                              (SELECT count(*) FROM schedules WHERE dataset = $1) AS schedules";
         let row = self.read(sql!(select, dataset)).await?.pop().ok_or_else(|| Error::internal("no counts came"))?;
-        Ok(Holdings { versions: row.get("versions")?, files: row.get("files")?, jobs: row.get("jobs")?, schedules: row.get("schedules")? })
+        Ok(Holdings {
+            versions: row.get("versions")?,
+            files: row.get("files")?,
+            jobs: row.get("jobs")?,
+            schedules: row.get("schedules")?,
+        })
     }
 
     pub async fn has_model(&self, job: Uuid) -> Result<bool> {

@@ -90,8 +90,15 @@ impl Transaction {
     }
 
     /// Queues an import or a deposit: a job that has no dataset and computes nothing.
-    pub async fn add_transfer(&mut self, id: Uuid, kind: &str, [project, owner]: [Uuid; 2], params: &Object) -> Result<()> {
-        let insert = "INSERT INTO jobs (id, analysis, project, owner, params, scanlab_version, cost_seconds, cost_bytes,
+    pub async fn add_transfer(
+        &mut self,
+        id: Uuid,
+        kind: &str,
+        [project, owner]: [Uuid; 2],
+        params: &Object,
+    ) -> Result<()> {
+        let insert =
+            "INSERT INTO jobs (id, analysis, project, owner, params, scanlab_version, cost_seconds, cost_bytes,
                                         state, created_at, due_at)
                       VALUES ($1, $2, $3, $4, $5, $6, 0, 0, 'queued', {now}, {now})";
         self.run(sql!(insert, id, kind, project, owner, json(params)?, SCANLAB_VERSION)).await.map(drop)

@@ -48,7 +48,8 @@ pub struct ScheduleFilter {
     pub limit: Option<usize>,
 }
 
-const SELECT: &str = "SELECT id, name, project, owner, analysis, dataset, params, cron, time_zone, next_due, created_at,
+const SELECT: &str =
+    "SELECT id, name, project, owner, analysis, dataset, params, cron, time_zone, next_due, created_at,
     EXISTS (SELECT 1 FROM runs WHERE schedule = s.id AND outcome IS NULL) AS running,
     (SELECT '\"' || outcome || '\"' FROM runs r WHERE schedule = s.id AND outcome <> 'skipped'
      ORDER BY r.id DESC LIMIT 1) AS last_outcome,

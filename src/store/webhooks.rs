@@ -102,7 +102,11 @@ fn delivery(row: &Row) -> Result<Delivery> {
 
 impl Store {
     pub async fn webhooks(&self, project: Uuid) -> Result<Vec<Webhook>> {
-        self.read(sql!(SELECT).with("WHERE project = $? ORDER BY id DESC", project)).await?.iter().map(webhook).collect()
+        self.read(sql!(SELECT).with("WHERE project = $? ORDER BY id DESC", project))
+            .await?
+            .iter()
+            .map(webhook)
+            .collect()
     }
 
     pub async fn webhook(&self, id: Uuid) -> Result<Option<Webhook>> {
@@ -123,7 +127,12 @@ impl Store {
         self.write(sql!("DELETE FROM webhooks WHERE id = $1", id)).await.map(drop)
     }
 
-    pub async fn deliveries(&self, webhook: Uuid, cursor: Option<Uuid>, limit: Option<usize>) -> Result<Page<Delivery>> {
+    pub async fn deliveries(
+        &self,
+        webhook: Uuid,
+        cursor: Option<Uuid>,
+        limit: Option<usize>,
+    ) -> Result<Page<Delivery>> {
         let select = sql!("SELECT").then(DELIVERY).with("FROM deliveries WHERE webhook = $?", webhook);
         self.page(select, cursor, limit, delivery).await
     }

@@ -29,7 +29,10 @@ type Routes = Vec<(&'static str, MethodRouter<Service>)>;
 
 /// The pages that need sign-in.
 fn guarded() -> Routes {
-    [home::routes(), datasets::routes(), jobs::routes(), people::routes(), portals::routes()].into_iter().flatten().collect()
+    [home::routes(), datasets::routes(), jobs::routes(), people::routes(), portals::routes()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Every page's route, so that a test can tell that it has walked them all.

@@ -47,7 +47,12 @@ impl Errands {
     /// Returns when the service stops, with unfinished work handed back.
     pub async fn run(self) {
         let clock = self.service.stopping.run_until_cancelled(self.keep_time());
-        tokio::join!(clock, self.attend(Kind::Transfers, 4), self.attend(Kind::Runs, 8), self.attend(Kind::Deliveries, 16));
+        tokio::join!(
+            clock,
+            self.attend(Kind::Transfers, 4),
+            self.attend(Kind::Runs, 8),
+            self.attend(Kind::Deliveries, 16)
+        );
     }
 
     async fn keep_time(&self) {

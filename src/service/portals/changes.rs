@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::store::{Basis, Look, Memory, RunChanges, Shift, Conclusion};
+use crate::store::{Basis, Conclusion, Look, Memory, RunChanges, Shift};
 
 /// Why there is something to analyse. Empty if there is nothing.
 pub(super) fn reasons(before: Option<&Basis>, now: &Basis) -> Vec<String> {
@@ -25,7 +25,8 @@ pub(super) fn compare(before: &Memory, after: &Memory, look: Option<Look>) -> Ru
         }
         _ => Vec::new(),
     };
-    let shift = |name: &String| Shift { before: before.figures.get(name).copied(), after: after.figures.get(name).copied() };
+    let shift =
+        |name: &String| Shift { before: before.figures.get(name).copied(), after: after.figures.get(name).copied() };
     let conclusion_before = before.look.map(|look| look.conclusion);
     let mut changes = RunChanges {
         summary: String::new(),
@@ -52,7 +53,9 @@ fn verdict(changes: &RunChanges) -> Option<String> {
         (Conclusion::AboveChance, _, true) => "The conclusion has turned, and the result is now above chance",
         (Conclusion::NoEvidence, None, _) => "There is no evidence of a result above chance",
         (Conclusion::NoEvidence, _, false) => "There is still no evidence of a result above chance",
-        (Conclusion::NoEvidence, _, true) => "The conclusion has turned, and there is now no evidence of a result above chance",
+        (Conclusion::NoEvidence, _, true) => {
+            "The conclusion has turned, and there is now no evidence of a result above chance"
+        }
         (Conclusion::NotTested, ..) => "The test has too few permutations or people to decide",
     };
     Some(format!("{start}: p = {}, where look {look} needs {} or less.", number(p_value), number(threshold)))
@@ -87,7 +90,10 @@ fn movement(changes: &RunChanges) -> Option<String> {
 }
 
 fn moved(name: &str, Shift { before, after }: Shift) -> Option<String> {
-    before.zip(after).filter(|(before, after)| before != after).map(|(before, after)| format!("{name} {before} to {after}"))
+    before
+        .zip(after)
+        .filter(|(before, after)| before != after)
+        .map(|(before, after)| format!("{name} {before} to {after}"))
 }
 
 /// A headline figure's name, as it starts a sentence or labels an axis.

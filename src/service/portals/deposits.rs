@@ -66,7 +66,13 @@ impl Ledger for Entry<'_> {
 
 impl Service {
     /// Queues a deposit, and returns its job's id. Depositing a job at the same portal again continues one record.
-    pub async fn submit_deposit(&self, user: &User, job: Uuid, request: DepositRequest, key: Option<&str>) -> Result<Uuid> {
+    pub async fn submit_deposit(
+        &self,
+        user: &User,
+        job: Uuid,
+        request: DepositRequest,
+        key: Option<&str>,
+    ) -> Result<Uuid> {
         let project = self.find_job(user, job, Role::Editor).await?.project;
         self.analysed_dataset(user, job).await?;
         let site = self.check_deposit(project, &request).await?.url;
@@ -100,8 +106,10 @@ impl Service {
             mark,
         };
         progress.stage("uploading", 0.2..1.0, 1);
-        let (session, entry) =
-            (self.portal_session(project, key.portal, &key.url).await?, Entry { store: &self.store, job, site: &key.url });
+        let (session, entry) = (
+            self.portal_session(project, key.portal, &key.url).await?,
+            Entry { store: &self.store, job, site: &key.url },
+        );
         let so_far = self.store.shelved(job, &key.url).await?;
         let parcels = [packed.loose, vec![packed.archive]].concat();
         let deposited = session.deposit(&description, &parcels, request.publish, (so_far, &entry)).await?;
@@ -116,9 +124,16 @@ impl Service {
         let key = self.key_at(project, &parse_url("url", &request.url)?).await?;
         let key = key.filter(|key| key.portal.takes_deposits()).ok_or_else(|| {
             let cure = "Its owner can add one under Connections, or with POST /portal-keys.";
-            Error::parameter("url", format!("the project has no Dataverse, Zenodo or CKAN key for this address. {cure}"))
+            Error::parameter(
+                "url",
+                format!("the project has no Dataverse, Zenodo or CKAN key for this address. {cure}"),
+            )
         })?;
-        let lines = [("title", request.title.as_slice()), ("authors", &request.authors), ("collection", request.collection.as_slice())];
+        let lines = [
+            ("title", request.title.as_slice()),
+            ("authors", &request.authors),
+            ("collection", request.collection.as_slice()),
+        ];
         for (name, texts) in lines {
             if texts.len() > 200 || texts.iter().any(|text| checked_name(text).is_err()) {
                 return Err(Error::parameter(name, "write 1 to 500 characters on one line, and at most 200 names."));
@@ -126,7 +141,9 @@ impl Service {
         }
         let has_email = request.contact_email.as_ref().is_some_and(|email| email.contains('@'));
         match key.portal {
-            Portal::Dataverse if !has_email => Err(Error::parameter("contact_email", "Dataverse needs an e-mail address.")),
+            Portal::Dataverse if !has_email => {
+                Err(Error::parameter("contact_email", "Dataverse needs an e-mail address."))
+            }
             Portal::Dataverse | Portal::Ckan if request.collection.is_none() => Err(Error::parameter(
                 "collection",
                 "name the Dataverse collection or CKAN organization, as it ends the address of its page.",

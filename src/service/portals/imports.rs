@@ -91,7 +91,13 @@ impl Service {
         Ok(Listing { source: record.source, files: record.files.into_iter().map(file).collect() })
     }
 
-    pub(super) async fn import(&self, user: &User, request: ImportRequest, lease: Lease, progress: &Progress) -> Attempt<()> {
+    pub(super) async fn import(
+        &self,
+        user: &User,
+        request: ImportRequest,
+        lease: Lease,
+        progress: &Progress,
+    ) -> Attempt<()> {
         progress.stage("listing files", 0.0..0.05, 1);
         let (project, located) = self.check_import(user, &request).await?;
         let (session, record) = self.look_up(project, located).await?;
@@ -119,7 +125,11 @@ impl Service {
         let record = record.choose(&known.choice)?;
         let (source, fresh) = download(&session, record, &known.files, &Progress::default()).await?;
         let sum_in = |source: &Source, name: &str| {
-            source.files.binary_search_by(|file| file.name.as_str().cmp(name)).ok().map(|at| source.files[at].sha256.clone())
+            source
+                .files
+                .binary_search_by(|file| file.name.as_str().cmp(name))
+                .ok()
+                .map(|at| source.files[at].sha256.clone())
         };
         let has_changed = |name: &str| sum_in(&known, name) != sum_in(&source, name);
         if !known.files.iter().chain(&source.files).any(|file| has_changed(&file.name)) {
@@ -163,7 +173,10 @@ impl Service {
         json::typed::<Options>(&request.options)?;
         request.name.as_deref().map(checked_name).transpose()?;
         if request.files.len() > MOST_PATTERNS {
-            return Err(Error::parameter("files", format!("the limit is {MOST_PATTERNS} names. Use a pattern with *.")));
+            return Err(Error::parameter(
+                "files",
+                format!("the limit is {MOST_PATTERNS} names. Use a pattern with *."),
+            ));
         }
         let located = match request.as_file {
             true => Located::At(Address::of_file(crate::portal::parse_url("url", &request.url)?)),

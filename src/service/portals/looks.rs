@@ -3,7 +3,7 @@
 //! Each look gets a share of the 5%. By Bonferroni's inequality that holds however much the looks' data overlap, and
 //! the shares are fixed in advance, so nobody need say how many looks there will be.
 
-use crate::store::{Look, Conclusion};
+use crate::store::{Conclusion, Look};
 
 const MOST_PERMUTATIONS: u64 = 99_999;
 

@@ -82,6 +82,7 @@ impl Service {
 /// Commits the transaction with the transfer's result, unless the transfer was cancelled or taken over.
 async fn finish(mut transaction: Transaction, lease: Lease, result: &impl Serialize, sentence: String) -> Result<()> {
     let finding = Finding::new(sentence.clone(), []);
-    let output = PackedOutput::new(Output::new(serde_json::value::to_raw_value(result)?, finding, sentence, Vec::new()))?;
+    let output =
+        PackedOutput::new(Output::new(serde_json::value::to_raw_value(result)?, finding, sentence, Vec::new()))?;
     if transaction.succeed(lease, &output).await? { transaction.commit().await } else { Ok(()) }
 }

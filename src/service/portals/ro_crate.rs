@@ -122,7 +122,8 @@ impl Contents {
             zip.start_file(&member.path, options).map_err(Error::internal)?;
             zip.write_all(&member.bytes)?;
         }
-        let archive = Parcel { name: "crate.zip".into(), bytes: zip.finish().map_err(Error::internal)?.into_inner().into() };
+        let archive =
+            Parcel { name: "crate.zip".into(), bytes: zip.finish().map_err(Error::internal)?.into_inner().into() };
         let loose = members.iter().filter_map(|member| {
             let name = member.result_name().filter(|name| !name.ends_with(".svg"))?;
             let is_shown = is_aggregate(name) || ["result.json", "methods.txt"].contains(&name);
@@ -132,7 +133,11 @@ impl Contents {
     }
 
     fn inputs(&self, files: Vec<File>) -> Result<Vec<Member>> {
-        let params = if self.sharing.participants { self.job.params.clone() } else { impersonal_params(self.job.params.clone()) };
+        let params = if self.sharing.participants {
+            self.job.params.clone()
+        } else {
+            impersonal_params(self.job.params.clone())
+        };
         let options = self.dataset.contents.options.clone().unwrap_or_default();
         let mut members = vec![
             Member::new("params.json", "The analysis's parameters", JSON, serde_json::to_vec_pretty(&params)?),
@@ -144,7 +149,12 @@ impl Contents {
             while !taken.insert(path.to_lowercase()) {
                 path = format!("data/{}_{}", taken.len(), &path["data/".len()..]);
             }
-            members.push(Member::new(&path, "A file of the dataset, unchanged", "application/octet-stream", file.bytes));
+            members.push(Member::new(
+                &path,
+                "A file of the dataset, unchanged",
+                "application/octet-stream",
+                file.bytes,
+            ));
             inputs.push(Input { path, name: file.name, version: file.version, sha256: stored.sha256.clone() });
         }
         if self.sharing.participants {
@@ -166,7 +176,9 @@ impl Contents {
             .collect();
         let drawn = files.into_par_iter().map(|((name, media_type), (packed, artifact))| {
             let bytes = match unpack(packed)? {
-                data if artifact.format == ArtifactFormat::Figure => draw(&serde_json::from_slice(&data)?, media_type, None)?,
+                data if artifact.format == ArtifactFormat::Figure => {
+                    draw(&serde_json::from_slice(&data)?, media_type, None)?
+                }
                 bytes => bytes,
             };
             Ok(Member::new(format!("results/{}", portable(&name)), &artifact.caption, media_type, bytes))
@@ -194,7 +206,8 @@ impl Contents {
 
     fn description(&self) -> String {
         let finding = self.job.finding.as_ref().map(|finding| finding.sentence.clone());
-        let origin = self.dataset.contents.source.as_ref().map(|source| format!("The data came from: {}", source.citation));
+        let origin =
+            self.dataset.contents.source.as_ref().map(|source| format!("The data came from: {}", source.citation));
         let withheld = (!self.sharing.participants).then(|| "Participants' rows are not included.".into());
         [finding, self.job.methods.clone(), origin, withheld].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
     }
@@ -212,18 +225,23 @@ impl Contents {
                 self.dataset.sha256
             ),
         };
-        let text = maud::html! { "# " (self.title()) "\n\n" (self.description()) }.into_string().replace("&quot;", "\"");
+        let text =
+            maud::html! { "# " (self.title()) "\n\n" (self.description()) }.into_string().replace("&quot;", "\"");
         format!("{text}\n\n## Reproducing it\n\n{how}\n")
     }
 
     fn metadata(&self, members: &[Member]) -> Value {
         let Self { job, dataset, .. } = self;
         let to = |id: &str| json!({"@id": id});
-        let ids = |wanted: fn(&Member) -> bool| members.iter().filter(|member| wanted(member)).map(Member::id).collect::<Vec<_>>();
+        let ids = |wanted: fn(&Member) -> bool| {
+            members.iter().filter(|member| wanted(member)).map(Member::id).collect::<Vec<_>>()
+        };
         let (action, agent, data) = (format!("#{}", job.id), format!("#{}", job.owner), format!("#{}", dataset.id));
         let unlicensed = ("No licence is granted here. The data keeps the terms of its source.", "#licence");
         let (terms, licence) = self.sharing.licence.map_or(unlicensed, Licence::name_and_url);
-        let time = |time: Option<chrono::DateTime<chrono::Utc>>| time.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, false));
+        let time = |time: Option<chrono::DateTime<chrono::Utc>>| {
+            time.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, false))
+        };
         let mut object = ids(|member| member.result_name().is_none() && member.path != "README.md");
         object.push(to(&data));
         let mut origin = json!({"@id": data, "@type": "CreativeWork", "name": dataset.name,
@@ -245,8 +263,10 @@ impl Contents {
         ];
         if let Some(source) = &dataset.contents.source {
             origin["isBasedOn"] = to(&source.url);
-            graph.push(json!({"@id": source.url, "@type": "CreativeWork", "name": source.title, "version": source.version,
-                "license": source.licence, "identifier": source.doi, "description": source.citation}));
+            graph.push(
+                json!({"@id": source.url, "@type": "CreativeWork", "name": source.title, "version": source.version,
+                "license": source.licence, "identifier": source.doi, "description": source.citation}),
+            );
         }
         graph.push(origin);
         graph.extend(members.iter().map(|member| {

@@ -19,7 +19,8 @@ use crate::portal::{Attempt, Failure, Retry};
 use crate::service::Service;
 use crate::store::packing::unpack;
 use crate::store::{
-    Basis, Change, DatasetVersion, Event, Job, JobState, MOST_ATTEMPTS, Memory, NewJob, RunChanges, RunClaim, SCANLAB_VERSION, Schedule,
+    Basis, Change, DatasetVersion, Event, Job, JobState, MOST_ATTEMPTS, Memory, NewJob, RunChanges, RunClaim,
+    SCANLAB_VERSION, Schedule,
 };
 
 /// A portal that asks for more patience than this fails the run.
@@ -66,7 +67,9 @@ impl Service {
         let (entry, id) = (analysis::find(&schedule.analysis)?, Uuid::now_v7());
         let (params, plan) = self.plan_run(entry, &dataset, &basis.params, memory).await?;
         let mut transaction = self.store.begin().await?;
-        transaction.add_job(NewJob { id, owner: user.id, analysis: entry.name, dataset: &dataset, plan: &plan }).await?;
+        transaction
+            .add_job(NewJob { id, owner: user.id, analysis: entry.name, dataset: &dataset, plan: &plan })
+            .await?;
         transaction.add_requested_params(id, &params).await?;
         if transaction.await_job(claim, id, &basis).await? {
             transaction.commit().await?;
@@ -76,14 +79,21 @@ impl Service {
     }
 
     /// Adds to the schedule's parameters the folds that people have, and the permutations that this look needs.
-    async fn plan_run(&self, entry: &'static Entry, dataset: &DatasetVersion, given: &Object, memory: Memory) -> Result<(Object, Plan)> {
+    async fn plan_run(
+        &self,
+        entry: &'static Entry,
+        dataset: &DatasetVersion,
+        given: &Object,
+        memory: Memory,
+    ) -> Result<(Object, Plan)> {
         let (data, mut params) = (self.load(dataset).await?, given.clone());
         let usual = self.plan(entry, data.clone(), params.clone()).await?;
         if usual.params.contains_key("kept_folds") && !memory.folds.is_empty() && has_same_folds(&memory, given) {
             params.insert("kept_folds".into(), json!(memory.folds));
         }
         let needed = permutations_for(next_look(&memory));
-        let is_too_few = usual.params.get("permutations").and_then(Value::as_u64).is_some_and(|usual| (1..needed).contains(&usual));
+        let is_too_few =
+            usual.params.get("permutations").and_then(Value::as_u64).is_some_and(|usual| (1..needed).contains(&usual));
         if is_too_few && given.get("permutations").is_none_or(Value::is_null) {
             params.insert("permutations".into(), needed.into());
         }
@@ -94,10 +104,13 @@ impl Service {
     async fn conclude_run(&self, claim: &RunClaim, schedule: &Schedule, basis: &Basis) -> Result<()> {
         let job = match self.store.job(claim.job.unwrap_or_default()).await? {
             Some(job) if job.state == JobState::Succeeded => job,
-            Some(Job { error: Some(error), .. }) => return Err(Error::new(error.code, format!("The analysis failed. {error}"))),
+            Some(Job { error: Some(error), .. }) => {
+                return Err(Error::new(error.code, format!("The analysis failed. {error}")));
+            }
             _ => return Err(Error::new(Code::Cancelled, "The run's job was cancelled or deleted.")),
         };
-        let (before, data) = (self.store.memory(schedule.id).await?, self.data_of_job(job.dataset, job.dataset_version).await?);
+        let (before, data) =
+            (self.store.memory(schedule.id).await?, self.data_of_job(job.dataset, job.dataset_version).await?);
         let figures = job.finding.as_ref().map(|finding| finding.figures.clone()).unwrap_or_default();
         let (result, _) = self.store.result(job.id).await?;
         let has_folds = self.store.artifacts(job.id).await?.iter().any(|artifact| artifact.name == "predictions.csv");
@@ -127,7 +140,12 @@ impl Service {
     }
 
     /// The outcome, the schedule's memory and the webhooks' deliveries are stored together.
-    async fn end_run(&self, claim: &RunClaim, schedule: &Schedule, end: Result<Option<(&RunChanges, &Memory)>, &Error>) -> Result<()> {
+    async fn end_run(
+        &self,
+        claim: &RunClaim,
+        schedule: &Schedule,
+        end: Result<Option<(&RunChanges, &Memory)>, &Error>,
+    ) -> Result<()> {
         let (now, mut transaction) = (self.store.clock().await?, self.store.begin().await?);
         if !transaction.end_run(claim, end.map(|ran| ran.map(|(changes, _)| changes))).await? {
             return Ok(());
@@ -162,12 +180,16 @@ fn next_look(memory: &Memory) -> u32 {
 }
 
 fn has_same_folds(memory: &Memory, params: &Object) -> bool {
-    memory.basis.as_ref().is_some_and(|basis| FOLD_PARAMS.iter().all(|name| basis.params.get(*name) == params.get(*name)))
+    memory
+        .basis
+        .as_ref()
+        .is_some_and(|basis| FOLD_PARAMS.iter().all(|name| basis.params.get(*name) == params.get(*name)))
 }
 
 fn participants(data: &Dataset) -> Option<Vec<String>> {
     let column = ["participant", "person"].into_iter().find_map(|name| data.table().find(name))?;
-    let firsts = (0..column.rows()).filter(|&row| !column.is_missing(row)).dedup_by(|a, b| column.code(*a) == column.code(*b));
+    let firsts =
+        (0..column.rows()).filter(|&row| !column.is_missing(row)).dedup_by(|a, b| column.code(*a) == column.code(*b));
     let names = firsts.unique_by(|&row| column.code(row)).map(|row| column.text(row).into_owned());
     Some(names.sorted_by(|a, b| natural_order(a, b)).collect())
 }

@@ -19,14 +19,16 @@ impl Service {
         let schedule = self.schedule(user, id).await?;
         let zone = Timetable::new(&schedule.cron, &schedule.time_zone)?.zone;
         let runs = self.store.runs(id, Some(RunOutcome::Ran), None, Some(1000)).await?.items.into_iter().rev();
-        let history = runs.filter_map(|run| Some((run.created_at.with_timezone(&zone).date_naive(), run.changes?))).collect_vec();
+        let history =
+            runs.filter_map(|run| Some((run.created_at.with_timezone(&zone).date_naive(), run.changes?))).collect_vec();
         if history.is_empty() {
             return Err(Error::new(Code::Conflict, "The schedule has not analysed anything yet. Run it first."));
         }
         self.compute(0, move || match media_type {
             "text/csv" => Ok(table(&history).into_bytes()),
             _ => draw(&figure(&schedule.name, &history), media_type, width),
-        }).await
+        })
+        .await
     }
 }
 
@@ -61,9 +63,14 @@ fn table(history: &History) -> Csv {
 
 fn figure(title: &str, history: &History) -> Figure {
     let series = |value: &dyn Fn(&RunChanges) -> Option<f64>| {
-        history.iter().zip(1..).map(|((_, changes), x)| [f64::from(x), value(changes).unwrap_or(f64::NAN)]).collect_vec()
+        history
+            .iter()
+            .zip(1..)
+            .map(|((_, changes), x)| [f64::from(x), value(changes).unwrap_or(f64::NAN)])
+            .collect_vec()
     };
-    let turns = history.iter().zip(1..).filter(|((_, changes), _)| changes.turned).map(|(_, x)| f64::from(x)).collect_vec();
+    let turns =
+        history.iter().zip(1..).filter(|((_, changes), _)| changes.turned).map(|(_, x)| f64::from(x)).collect_vec();
     let panel = |y: Axis, points: Vec<[f64; 2]>| {
         Panel::new(Axis::linear("Analysis").whole().range(0.5, history.len() as f64 + 0.5), y)
             .size(300.0, 170.0)
@@ -91,5 +98,7 @@ fn figure(title: &str, history: &History) -> Figure {
         }
     });
     let dates = [history.first(), history.last()].into_iter().flatten().map(|(date, _)| date).dedup().join(" to ");
-    Figure::grid(title, figures.chain([size])).columns(2).note(format!("{dates}. Runs that found nothing new are left out."))
+    Figure::grid(title, figures.chain([size]))
+        .columns(2)
+        .note(format!("{dates}. Runs that found nothing new are left out."))
 }

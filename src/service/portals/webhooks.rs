@@ -35,7 +35,10 @@ impl Service {
     pub async fn make_webhook(&self, user: &User, request: WebhookRequest) -> Result<Webhook> {
         let project = request.project.unwrap_or(user.project);
         if self.webhooks(user, Some(project)).await?.len() >= MOST_WEBHOOKS {
-            return Err(Error::new(Code::Conflict, format!("A project can have {MOST_WEBHOOKS} webhooks. Delete one.")));
+            return Err(Error::new(
+                Code::Conflict,
+                format!("A project can have {MOST_WEBHOOKS} webhooks. Delete one."),
+            ));
         }
         let url = parse_url("url", &request.url)?;
         self.check_address(&url)?;
@@ -75,7 +78,13 @@ impl Service {
         transaction.commit().await.inspect(|()| self.wake_errands())
     }
 
-    pub async fn deliveries(&self, user: &User, id: Uuid, cursor: Option<Uuid>, limit: Option<usize>) -> Result<Page<Delivery>> {
+    pub async fn deliveries(
+        &self,
+        user: &User,
+        id: Uuid,
+        cursor: Option<Uuid>,
+        limit: Option<usize>,
+    ) -> Result<Page<Delivery>> {
         self.webhook(user, id).await?;
         self.store.deliveries(id, cursor, limit).await
     }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::json::Object;
 
 /// Figures and tables that hold only totals and scores.
-const ARTIFACTS: &str = "ablation accuracy confusion contrast error_reduction errors k kernels ngrams permutations search
+const ARTIFACTS: &str =
+    "ablation accuracy confusion contrast error_reduction errors k kernels ngrams permutations search
     sweep";
 
 /// Fields of a result that do, beside its plain numbers.

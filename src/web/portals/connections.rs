@@ -136,7 +136,12 @@ pub async fn make_webhook(State(service): State<Service>, visitor: Visitor, fiel
     Ok(Page::new("The webhook's secret", body).crumb("Connections", "connections").narrow())
 }
 
-pub async fn deliveries(State(service): State<Service>, visitor: Visitor, Path(id): Path<Uuid>, query: Fields) -> Result<Page> {
+pub async fn deliveries(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    query: Fields,
+) -> Result<Page> {
     let (hook, here) = (service.webhook(&visitor.user, id).await?, format!("connections/webhooks/{id}"));
     let found = service.deliveries(&visitor.user, id, query.parsed("cursor")?, None).await?;
     let rows = html! { @for delivery in &found.items { (row(delivery)) } };
@@ -152,7 +157,11 @@ pub async fn deliveries(State(service): State<Service>, visitor: Visitor, Path(i
         (parts::post_button(&format!("{here}/test"), "Send a test"))
         (parts::post_button(&format!("{here}/delete"), "Delete the webhook"))
     };
-    Ok(Page::new("Deliveries", body).lead(hook.url.as_str()).actions(actions).crumb("Connections", "connections").in_project(hook.project))
+    Ok(Page::new("Deliveries", body)
+        .lead(hook.url.as_str())
+        .actions(actions)
+        .crumb("Connections", "connections")
+        .in_project(hook.project))
 }
 
 fn row(delivery: &Delivery) -> Markup {
@@ -182,6 +191,10 @@ pub async fn test_webhook(State(service): State<Service>, visitor: Visitor, Path
     service.test_webhook(&visitor.user, id).await.map(|()| see(format!("connections/webhooks/{id}")))
 }
 
-pub async fn delete_webhook(State(service): State<Service>, visitor: Visitor, Path(id): Path<Uuid>) -> Result<Response> {
+pub async fn delete_webhook(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+) -> Result<Response> {
     service.delete_webhook(&visitor.user, id).await.map(|()| see("connections"))
 }

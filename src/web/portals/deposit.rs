@@ -15,16 +15,27 @@ use crate::service::portals::DepositRequest;
 use crate::store::Role;
 use crate::web::{Fields, Form, Page, Path, Visitor, jobs, see};
 
-const LICENCES: [(&str, &str); 3] = [("", "The portal's usual one"), ("CC-BY-4.0", "CC BY 4.0"), ("CC0-1.0", "CC0 1.0")];
+const LICENCES: [(&str, &str); 3] =
+    [("", "The portal's usual one"), ("CC-BY-4.0", "CC BY 4.0"), ("CC0-1.0", "CC0 1.0")];
 const COLLECTION_HELP: &str = "For Dataverse and CKAN: the last part of the address of its page.";
 
-pub async fn show(State(service): State<Service>, visitor: Visitor, Path(id): Path<Uuid>, query: Fields) -> Result<Page> {
+pub async fn show(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    query: Fields,
+) -> Result<Page> {
     // A link may fill in words, but never the two ticks.
     let words = query.0.into_iter().filter(|(name, _)| !["publish", "include_participants"].contains(&name.as_str()));
     page(&service, &visitor, id, Form::new(&Fields(words.collect()), None)).await
 }
 
-pub async fn submit(State(service): State<Service>, visitor: Visitor, Path(id): Path<Uuid>, fields: Fields) -> Result<Response> {
+pub async fn submit(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    fields: Fields,
+) -> Result<Response> {
     let queued = async {
         let request = DepositRequest {
             url: fields.text("url").into(),
@@ -40,15 +51,23 @@ pub async fn submit(State(service): State<Service>, visitor: Visitor, Path(id): 
     };
     Ok(match queued.await {
         Ok(job) => see(format!("jobs/{job}")),
-        Err(error) => page(&service, &visitor, id, Form::new(&fields, Some(&Form::mendable(error)?))).await?.into_response(),
+        Err(error) => {
+            page(&service, &visitor, id, Form::new(&fields, Some(&Form::mendable(error)?))).await?.into_response()
+        }
     })
 }
 
 async fn page(service: &Service, visitor: &Visitor, id: Uuid, form: Form<'_>) -> Result<Page> {
     let job = service.await_job(&visitor.user, id, Duration::ZERO).await?;
     visitor.require(job.project, Role::Editor)?;
-    let keys = service.portal_keys(&visitor.user, Some(job.project)).await?.into_iter().filter(|key| key.portal.takes_deposits());
-    let portals = keys.map(|key| (key.url.to_string(), format!("{} ({})", key.url.authority(), key.portal.title()))).collect_vec();
+    let keys = service
+        .portal_keys(&visitor.user, Some(job.project))
+        .await?
+        .into_iter()
+        .filter(|key| key.portal.takes_deposits());
+    let portals = keys
+        .map(|key| (key.url.to_string(), format!("{} ({})", key.url.authority(), key.portal.title())))
+        .collect_vec();
     let ticked = |name, text| tick(name, text, form.fields.text(name) == "yes");
     let body = html! {
         @if portals.is_empty() {

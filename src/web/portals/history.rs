@@ -11,7 +11,9 @@ use crate::store::{Role, Run, RunChanges, RunOutcome, Schedule};
 use crate::web::{Fields, Page, Path, Visitor, parts, words};
 
 pub fn under(schedule: &Schedule, page: Page) -> Page {
-    page.crumb("Schedules", "schedules").crumb(&schedule.name, format!("schedules/{}", schedule.id)).in_project(schedule.project)
+    page.crumb("Schedules", "schedules")
+        .crumb(&schedule.name, format!("schedules/{}", schedule.id))
+        .in_project(schedule.project)
 }
 
 pub fn status(schedule: &Schedule) -> Markup {
@@ -33,7 +35,12 @@ pub fn timetable(schedule: &Schedule) -> Markup {
     }
 }
 
-pub async fn show(State(service): State<Service>, visitor: Visitor, Path(id): Path<Uuid>, query: Fields) -> Result<Page> {
+pub async fn show(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    query: Fields,
+) -> Result<Page> {
     let (user, here) = (&visitor.user, format!("schedules/{id}"));
     let schedule = service.schedule(user, id).await?;
     let runs = service.runs(user, id, None, query.parsed("cursor")?, Some(30)).await?;
@@ -75,7 +82,8 @@ pub async fn show(State(service): State<Service>, visitor: Visitor, Path(id): Pa
             (parts::post_button(&format!("{here}/run"), "Run now"))
         }
     };
-    let page = Page::new(&schedule.name, body).lead(html! { (timetable(&schedule)) " " (status(&schedule)) }).actions(actions);
+    let page =
+        Page::new(&schedule.name, body).lead(html! { (timetable(&schedule)) " " (status(&schedule)) }).actions(actions);
     let page = page.crumb("Schedules", "schedules").in_project(schedule.project);
     Ok(if schedule.running { page.refreshing() } else { page })
 }

@@ -47,7 +47,8 @@ pub async fn list(State(service): State<Service>, visitor: Visitor, fields: Fiel
 }
 
 async fn files_page(service: &Service, visitor: &Visitor, fields: &Fields, error: Option<&Error>) -> Result<Page> {
-    let request = ImportRequest { url: fields.text("url").into(), project: Some(visitor.project.id), ..Default::default() };
+    let request =
+        ImportRequest { url: fields.text("url").into(), project: Some(visitor.project.id), ..Default::default() };
     let Listing { source, files } = match service.list_import(&visitor.user, &request).await {
         Ok(listing) => listing,
         Err(error) => {
@@ -98,13 +99,21 @@ pub async fn submit(State(service): State<Service>, visitor: Visitor, fields: Fi
     let queued = async {
         let files = match lines(fields.text("files")) {
             patterns if !patterns.is_empty() => patterns,
-            _ if fields.all("file").next().is_none() => return Err(Error::new(Code::BadRequest, "Tick one file or more.")),
+            _ if fields.all("file").next().is_none() => {
+                return Err(Error::new(Code::BadRequest, "Tick one file or more."));
+            }
             _ if fields.all("file").eq(fields.all("usual")) => Vec::new(),
             _ => fields.all("file").map(String::from).collect(),
         };
         let (url, options) = (fields.text("url").into(), json::parse_object("options", fields.text("options"))?);
         let (name, project) = (fields.parsed("name")?, Some(visitor.project.id));
-        service.submit_import(&visitor.user, ImportRequest { url, files, name, options, project, ..Default::default() }, None).await
+        service
+            .submit_import(
+                &visitor.user,
+                ImportRequest { url, files, name, options, project, ..Default::default() },
+                None,
+            )
+            .await
     };
     Ok(match queued.await {
         Ok(job) => see(format!("jobs/{job}")),

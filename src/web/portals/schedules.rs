@@ -22,7 +22,8 @@ const CRON_HELP: &str = "Minute, hour, day, month and weekday. `0 3 * * *` is 03
     07:00 on Mondays.";
 
 pub async fn list(State(service): State<Service>, visitor: Visitor, query: Fields) -> Result<Page> {
-    let filter = ScheduleFilter { project: Some(visitor.project.id), cursor: query.parsed("cursor")?, ..Default::default() };
+    let filter =
+        ScheduleFilter { project: Some(visitor.project.id), cursor: query.parsed("cursor")?, ..Default::default() };
     let found = service.schedules(&visitor.user, &filter).await?;
     let body = html! {
         section.card {
@@ -71,7 +72,8 @@ fn making_page(job: &Job, form: Form) -> Page {
             div { button.primary { "Make the schedule" } }
         }
     };
-    let page = Page::new("Repeat this analysis", body).lead("It runs once now, and then whenever the data has changed.");
+    let page =
+        Page::new("Repeat this analysis", body).lead("It runs once now, and then whenever the data has changed.");
     jobs::under(job, page.narrow().refused(form.error))
 }
 
@@ -84,7 +86,12 @@ pub async fn ask_to_make(State(service): State<Service>, visitor: Visitor, Path(
     Ok(making_page(&job, Form::new(&fields, None)))
 }
 
-pub async fn make(State(service): State<Service>, visitor: Visitor, Path(id): Path<Uuid>, fields: Fields) -> Result<Response> {
+pub async fn make(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    fields: Fields,
+) -> Result<Response> {
     let (job, dataset) = job_to_repeat(&service, &visitor, id).await?;
     let made = async {
         let ScheduleChange { params, cron, time_zone, name, .. } = sent(&fields)?;
@@ -137,7 +144,12 @@ pub async fn settings(State(service): State<Service>, visitor: Visitor, Path(id)
     Ok(settings_page(&schedule, Form::new(&fields, None)))
 }
 
-pub async fn change(State(service): State<Service>, visitor: Visitor, Path(id): Path<Uuid>, fields: Fields) -> Result<Response> {
+pub async fn change(
+    State(service): State<Service>,
+    visitor: Visitor,
+    Path(id): Path<Uuid>,
+    fields: Fields,
+) -> Result<Response> {
     let schedule = editable(&service, &visitor, id).await?;
     Ok(match async { service.change_schedule(&visitor.user, id, sent(&fields)?).await }.await {
         Ok(_) => see(format!("schedules/{id}")),

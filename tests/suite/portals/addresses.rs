@@ -32,7 +32,8 @@ fn only_public_addresses_are_public() {
 fn the_policy_sees_through_other_spellings_and_admits_only_what_is_named() {
     let allowed = ["Data.Example.edu:8443", "10.1.2.3", "[fd00::1]:5000"].map(|host| host.parse().unwrap()).into();
     let policy = Policy { allowed };
-    let fine = "https://example.org/a http://data.example.edu:8443/ http://10.1.2.3/ https://10.1.2.3/ http://[fd00::1]:5000/";
+    let fine =
+        "https://example.org/a http://data.example.edu:8443/ http://10.1.2.3/ https://10.1.2.3/ http://[fd00::1]:5000/";
     fine.split(' ').for_each(|address| policy.check(&url(address)).unwrap());
     for (address, words) in [
         ("https://2130706433/", "not a public"),
@@ -58,7 +59,12 @@ fn a_key_is_for_its_own_origin() {
     let dataverse = key(Portal::Dataverse, "data.example.edu/dataverse/lab");
     assert_eq!(dataverse.site.as_str(), "https://data.example.edu/");
     assert!(dataverse.is_for(&url("https://data.example.edu:443/api")));
-    for other in ["http://data.example.edu/", "https://data.example.edu:8443/", "https://s3.data.example.edu/", "https://osf.io/"] {
+    for other in [
+        "http://data.example.edu/",
+        "https://data.example.edu:8443/",
+        "https://s3.data.example.edu/",
+        "https://osf.io/",
+    ] {
         assert!(!dataverse.is_for(&url(other)), "{other}");
     }
     let osf = key(Portal::Osf, "https://osf.io/settings/tokens");
@@ -75,18 +81,37 @@ fn addresses_are_read_as_people_paste_them() {
         }
         other => format!("{other:?}"),
     };
-    let zenodo = ["10.5281/zenodo.42", " DOI: 10.5281/Zenodo.42.\n", "<https://doi.org/10.5281%2Fzenodo.42>", "doi.org/10.5281/zenodo.42", "zenodo.org/record/42#.Yx", "“https://zenodo.org/records/42/”"];
+    let zenodo = [
+        "10.5281/zenodo.42",
+        " DOI: 10.5281/Zenodo.42.\n",
+        "<https://doi.org/10.5281%2Fzenodo.42>",
+        "doi.org/10.5281/zenodo.42",
+        "zenodo.org/record/42#.Yx",
+        "“https://zenodo.org/records/42/”",
+    ];
     zenodo.into_iter().for_each(|text| assert_eq!(read(text), "Zenodo https://zenodo.org/ 42 42 -", "{text}"));
     for (text, right) in [
         ("https://zenodo.org/records/42/files/a%20b+c.csv?download=1", "Zenodo https://zenodo.org/ 42 42 a b+c.csv"),
         ("https://rdm.example.edu/records/cbc2k-q9x58/latest", "Zenodo https://rdm.example.edu/ cbc2k-q9x58 - -"),
-        ("https://dv.example.edu/dataset.xhtml?persistentId=doi%3A10.5072%2FA&version=1.2", "Dataverse https://dv.example.edu/ doi:10.5072/A 1.2 -"),
-        ("https://dv.example.edu/citation?persistentId=hdl:1902.1/7", "Dataverse https://dv.example.edu/ hdl:1902.1/7 - -"),
-        ("https://example.edu/open/dataset/gaze/resource/r1/download/a.csv", "Ckan https://example.edu/open/ gaze - r1"),
+        (
+            "https://dv.example.edu/dataset.xhtml?persistentId=doi%3A10.5072%2FA&version=1.2",
+            "Dataverse https://dv.example.edu/ doi:10.5072/A 1.2 -",
+        ),
+        (
+            "https://dv.example.edu/citation?persistentId=hdl:1902.1/7",
+            "Dataverse https://dv.example.edu/ hdl:1902.1/7 - -",
+        ),
+        (
+            "https://example.edu/open/dataset/gaze/resource/r1/download/a.csv",
+            "Ckan https://example.edu/open/ gaze - r1",
+        ),
         ("10.17605/OSF.IO/AB3DE", "Osf https://api.osf.io/ guids/ab3de - -"),
         ("https://osf.io/ab3de/files/osfstorage", "Osf https://api.osf.io/ guids/ab3de - -"),
         ("10.6084/m9.figshare.123.v2", "Figshare https://api.figshare.com/ 123 2 -"),
-        ("https://figshare.com/articles/dataset/Gaze/1234567/3?file=9", "Figshare https://api.figshare.com/ 1234567 3 9"),
+        (
+            "https://figshare.com/articles/dataset/Gaze/1234567/3?file=9",
+            "Figshare https://api.figshare.com/ 1234567 3 9",
+        ),
         ("https://kilt.example.edu/articles/dataset/1984/1234567", "Figshare https://api.figshare.com/ 1234567 - -"),
         ("doi:10.7910/DVN/ABC", "Doi(\"10.7910/DVN/ABC\")"),
         ("https://example.org/dataset/a.csv", "Web https://example.org/dataset/a.csv  - -"),

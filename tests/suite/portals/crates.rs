@@ -56,7 +56,8 @@ fn assert_reproduces(server: &Server, job: &Value) -> (String, tempfile::TempDir
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert_eq!(output.stdout.trim_ascii_end(), server.get(&format!("{}/result", path_of(job))).bytes);
     for name in folder.path().join("results").read_dir().unwrap().map(|entry| entry.unwrap().file_name()) {
-        let [ours, again] = ["results", "reproduced"].map(|side| std::fs::read(folder.path().join(side).join(&name)).unwrap());
+        let [ours, again] =
+            ["results", "reproduced"].map(|side| std::fs::read(folder.path().join(side).join(&name)).unwrap());
         assert!(ours == again, "{name:?} of {} differs", job["analysis"]);
     }
     (command, folder)
@@ -65,17 +66,24 @@ fn assert_reproduces(server: &Server, job: &Value) -> (String, tempfile::TempDir
 #[test]
 fn the_command_reproduces_a_dataset_of_several_versions_and_awkward_names() {
     let server = Server::on_sqlite();
-    let fixations = |x: u32| format!("participant,stimulus,x,y,duration_ms\nann,cat,{x},10,200\nann,cat,500,400,300\nann,cat,90,700,100\n");
-    let files = [File::new("../$(a b).csv", fixations(10)), File::new("..;$(A B).csv", fixations(20).replace("ann", "bob"))];
+    let fixations = |x: u32| {
+        format!("participant,stimulus,x,y,duration_ms\nann,cat,{x},10,200\nann,cat,500,400,300\nann,cat,90,700,100\n")
+    };
+    let files =
+        [File::new("../$(a b).csv", fixations(10)), File::new("..;$(A B).csv", fixations(20).replace("ann", "bob"))];
     let dataset = server.upload(&files, &json!({"screen": {"width_px": 1000, "height_px": 800}}));
     // This one replaces a recording of the first version, which only its version says.
-    server.post_form(&format!("{}/versions", path_of(&dataset)), &[File::new("again.csv", fixations(900))], &[]).expect(201);
+    server
+        .post_form(&format!("{}/versions", path_of(&dataset)), &[File::new("again.csv", fixations(900))], &[])
+        .expect(201);
     let job = server.analyse("roi", &dataset, &json!({}));
     assert_eq!(job["result"]["fixations"], 6);
     let (command, folder) = assert_reproduces(&server, &job);
 
     std::fs::write(folder.path().join("data/again.csv"), fixations(901)).unwrap();
-    assert!(String::from_utf8_lossy(&run(&command, folder.path()).stderr).contains("has changed since the crate was made"));
+    assert!(
+        String::from_utf8_lossy(&run(&command, folder.path()).stderr).contains("has changed since the crate was made")
+    );
 }
 
 #[test]
@@ -96,7 +104,9 @@ fn no_analysis_names_a_participant_in_a_deposit_unless_asked() {
             example.params["permutations"] = 0.into();
         }
         let data = crate::common::import_for(entry.name, &example.files, example.options.clone()).unwrap().dataset;
-        let Some(people) = ["participant", "person"].into_iter().find_map(|name| data.table().find(name)) else { continue };
+        let Some(people) = ["participant", "person"].into_iter().find_map(|name| data.table().find(name)) else {
+            continue;
+        };
         let job = server.analyse(entry.name, &server.upload(&example.files, &example.options), &example.params);
         server.post(&format!("{}/deposits?wait=120", path_of(&job)), &json!({"url": shelves.site.url("")})).expect(200);
         let mut record = shelves.records().pop().unwrap();

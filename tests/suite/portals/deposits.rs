@@ -27,8 +27,13 @@ fn request(shelves: &Shelves, more: Value) -> Value {
 
 /// In the metadata, the files, and the crate's files.
 pub fn mentions(record: &Record, words: &str) -> bool {
-    let within = record.files.iter().filter(|file| file.name == "crate.zip").flat_map(|file| unzipped(&file.bytes).into_values());
-    let mut all = record.files.iter().map(|file| file.bytes.clone()).chain(within).chain([record.metadata.to_string().into()]);
+    let within = record
+        .files
+        .iter()
+        .filter(|file| file.name == "crate.zip")
+        .flat_map(|file| unzipped(&file.bytes).into_values());
+    let mut all =
+        record.files.iter().map(|file| file.bytes.clone()).chain(within).chain([record.metadata.to_string().into()]);
     all.any(|bytes| memchr::memmem::find(&bytes, words.as_bytes()).is_some())
 }
 
@@ -54,7 +59,8 @@ fn a_deposit_that_is_interrupted_or_repeated_makes_one_record(database: Database
         assert_eq!((&job["state"], &job["attempts"]), (&json!("succeeded"), &json!(3)), "{portal}: {}", job["error"]);
         let [draft] = &shelves.records()[..] else { panic!("{portal} has {} records", shelves.records().len()) };
         let names = |record: &Record| record.files.iter().map(|file| file.name.clone()).sorted().join(" ");
-        let right = "accuracy.png confusion.csv confusion.png crate.zip kernels.csv kernels.png methods.txt result.json";
+        let right =
+            "accuracy.png confusion.csv confusion.png crate.zip kernels.csv kernels.png methods.txt result.json";
         assert_eq!(names(draft).replace(" search.csv search.png", ""), right);
         assert!(!draft.published && job["result"]["published"] == false);
         assert!(mentions(draft, "balanced_accuracy") && !mentions(draft, "person0"), "{portal}");

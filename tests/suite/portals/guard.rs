@@ -27,7 +27,11 @@ fn a_host_that_is_not_allowed_is_not_reached_by_number_name_redirect_or_link() {
     }
     let hook = format!("webhooks/{}", id(&server.post("webhooks", &json!({"url": by_name})).expect(201)));
     server.post(&format!("{hook}/test"), &json!({})).expect(204);
-    let log = || server.get(&format!("{hook}/deliveries")).expect(200)["items"][0]["attempts"][0]["error"].as_str().map(String::from);
+    let log = || {
+        server.get(&format!("{hook}/deliveries")).expect(200)["items"][0]["attempts"][0]["error"]
+            .as_str()
+            .map(String::from)
+    };
     assert!(eventually("the delivery is tried", log).contains("not a public address"));
     assert_eq!(hidden.requests().len(), 0);
 
@@ -37,12 +41,16 @@ fn a_host_that_is_not_allowed_is_not_reached_by_number_name_redirect_or_link() {
 
 #[test]
 fn requests_go_through_the_proxy_unless_their_host_is_exempt() {
-    let (portal, proxy) = (Mock::start(|_| Answer::bytes(200, study(0..2, 1.0))), Mock::start(|_| Answer::bytes(200, study(0..3, 1.0))));
+    let (portal, proxy) =
+        (Mock::start(|_| Answer::bytes(200, study(0..2, 1.0))), Mock::start(|_| Answer::bytes(200, study(0..3, 1.0))));
     let address = proxy.url("").replace("http://", "http://name:word@");
     let server = server_for(&Database::sqlite(), &[&portal], &["--proxy", &address]);
     assert_eq!(server.import(json!({"url": portal.url("a.csv")}))["summary"]["rows"], 12);
     let asked = &proxy.requests()[0];
-    assert_eq!((asked.target.as_str(), asked.header("proxy-authorization")), (&*portal.url("a.csv"), "Basic bmFtZTp3b3Jk"));
+    assert_eq!(
+        (asked.target.as_str(), asked.header("proxy-authorization")),
+        (&*portal.url("a.csv"), "Basic bmFtZTp3b3Jk")
+    );
     // The rule holds although it is the proxy that would connect.
     let by_name = portal.url("a.csv").replace("http://127.0.0.1", "https://localhost");
     assert_failed(&server.try_import(json!({"url": by_name})), "not a public address");
@@ -56,14 +64,25 @@ fn requests_go_through_the_proxy_unless_their_host_is_exempt() {
 fn a_key_goes_to_its_portal_alone_and_is_never_shown_stored_or_logged_in_the_clear() {
     let (repository, database) = (Repository::holding(&[("a.csv", &study(0..3, 1.0))]), Database::sqlite());
     let (site, log) = (&repository.site, std::fs::File::create(database.folder().join("log")).unwrap());
-    let mut serve = database.command(&["serve", "--allow-hosts", &format!("{},{}", site.host(), repository.storage.host())]);
-    let server = Server::spawn(&database, serve.env("SCANLAB_ADMIN_TOKEN", ADMIN_TOKEN).env("RUST_LOG", "debug").stderr(log));
-    let headers = [("x-dataverse-key", ""), ("authorization", "Bearer "), ("authorization", ""), ("authorization", "Bearer "), ("authorization", "token ")];
+    let mut serve =
+        database.command(&["serve", "--allow-hosts", &format!("{},{}", site.host(), repository.storage.host())]);
+    let server =
+        Server::spawn(&database, serve.env("SCANLAB_ADMIN_TOKEN", ADMIN_TOKEN).env("RUST_LOG", "debug").stderr(log));
+    let headers = [
+        ("x-dataverse-key", ""),
+        ("authorization", "Bearer "),
+        ("authorization", ""),
+        ("authorization", "Bearer "),
+        ("authorization", "token "),
+    ];
     for ((portal, page), (header, scheme)) in PAGES.into_iter().zip(headers) {
         let before = site.requests().len();
         assert!(!server.add_key(portal, site).to_string().contains(KEY));
         server.import(json!({"url": site.url(page)}));
-        assert!(site.requests()[before..].iter().all(|request| request.header(header) == format!("{scheme}{KEY}")), "{portal}");
+        assert!(
+            site.requests()[before..].iter().all(|request| request.header(header) == format!("{scheme}{KEY}")),
+            "{portal}"
+        );
     }
     assert_eq!(repository.downloads(), 5);
     assert!(!format!("{:?}", repository.storage.requests()).contains(KEY));
@@ -74,7 +93,11 @@ fn a_key_goes_to_its_portal_alone_and_is_never_shown_stored_or_logged_in_the_cle
     server.add_user("other").import(json!({"url": site.url(PAGES[4].1)}));
     assert!(!format!("{:?}", &site.requests()[before..]).contains(KEY));
 
-    site.spoil("", 1, Fault::Instead(Answer::json(401, json!({"status": "ERROR", "message": format!("Bad api key '{KEY}'")}))));
+    site.spoil(
+        "",
+        1,
+        Fault::Instead(Answer::json(401, json!({"status": "ERROR", "message": format!("Bad api key '{KEY}'")}))),
+    );
     assert_failed(&server.try_import(json!({"url": site.url(PAGES[4].1)})), "Bad api key '[key]'");
     let listed = server.get("portal-keys");
     assert!(listed.expect(200)["items"].as_array().unwrap().len() == 1 && !listed.text().contains(KEY));

@@ -22,10 +22,16 @@ fn every_portal_is_read_past_its_first_page(database: Database) {
         let dataset = server.import(json!({"url": repository.site.url(page)}));
         let source = &dataset["source"];
         assert_eq!((&dataset["name"], &dataset["summary"]["rows"]), (&json!("A study"), &json!(92)), "{portal}");
-        assert_eq!((&source["address"]["portal"], &source["version"]), (&json!(portal), &json!(if portal == "dataverse" { "25.0" } else { "25" })));
+        assert_eq!(
+            (&source["address"]["portal"], &source["version"]),
+            (&json!(portal), &json!(if portal == "dataverse" { "25.0" } else { "25" }))
+        );
         assert_eq!(source["left_out"], json!(["README.txt", "paper.pdf"]));
         assert!(source["licence"].as_str().unwrap().to_lowercase().starts_with("cc0"), "{source}");
-        assert!(["The lab", "2026", "A study"].iter().all(|words| source["citation"].as_str().unwrap().contains(words)), "{source}");
+        assert!(
+            ["The lab", "2026", "A study"].iter().all(|words| source["citation"].as_str().unwrap().contains(words)),
+            "{source}"
+        );
         assert_eq!(source["files"][0]["checksum"].is_null(), portal == "ckan");
         assert_eq!(server.get(&format!("{}/files/raw%2FP%2022.csv", path_of(&dataset))).bytes, study(22..23, 1.0));
     }
@@ -34,7 +40,11 @@ fn every_portal_is_read_past_its_first_page(database: Database) {
 
 #[test]
 fn a_doi_is_followed_to_its_portal_and_files_can_be_chosen() {
-    let repository = Repository::holding(&[("a1.csv", &study(0..1, 1.0)), ("a2.csv", &study(1..2, 1.0)), ("b.csv", &study(2..3, 1.0))]);
+    let repository = Repository::holding(&[
+        ("a1.csv", &study(0..1, 1.0)),
+        ("a2.csv", &study(1..2, 1.0)),
+        ("b.csv", &study(2..3, 1.0)),
+    ]);
     let landing = repository.site.url("citation?persistentId=doi:10.5072/FK2/STUDY");
     let resolver = Mock::start(move |request| match request.url.path() {
         "/10.5072/FK2/STUDY" => Answer::redirect(302, "/moved"),
@@ -45,14 +55,23 @@ fn a_doi_is_followed_to_its_portal_and_files_can_be_chosen() {
     let server = server_for(&Database::sqlite(), &mocks, &["--doi-resolver", &resolver.url("")]);
     let request = json!({"url": "doi:10.5072/FK2/STUDY", "files": ["a*"], "name": "Mine"});
     let preview = server.post("imports/preview", &request).expect(200);
-    assert_eq!(preview["files"].as_array().unwrap().iter().map(|file| &file["chosen"]).collect::<Vec<_>>(), [true, true, false]);
+    assert_eq!(
+        preview["files"].as_array().unwrap().iter().map(|file| &file["chosen"]).collect::<Vec<_>>(),
+        [true, true, false]
+    );
     assert_eq!(repository.downloads(), 0);
     let dataset = server.import(request);
     assert_eq!((names(&dataset["files"]), &dataset["name"]), (vec!["a1.csv", "a2.csv"], &json!("Mine")));
-    assert_eq!(dataset["source"]["citation"], "The lab (2026). A study (Version 3.0) [Data set]. https://doi.org/10.5072/FK2/STUDY");
+    assert_eq!(
+        dataset["source"]["citation"],
+        "The lab (2026). A study (Version 3.0) [Data set]. https://doi.org/10.5072/FK2/STUDY"
+    );
     assert_eq!(names(&server.import(json!({"url": repository.site.url("records/3/files/b.csv")}))["files"]), ["b.csv"]);
 
-    assert_failed(&server.try_import(json!({"url": "10.5072/FK2/STUDY", "files": ["b.cvs"]})), "Did you mean \"b.csv\"?");
+    assert_failed(
+        &server.try_import(json!({"url": "10.5072/FK2/STUDY", "files": ["b.cvs"]})),
+        "Did you mean \"b.csv\"?",
+    );
     assert_failed(&server.try_import(json!({"url": "10.5072/FK2/NONE"})), "\"10.5072/FK2/NONE\" could not be followed");
     server.post("imports", &json!({"url": "10.5072/FK2/STUDY", "options": {"colums": {}}})).refused(422, "columns");
     server.post("imports", &json!({"url": "my study"})).refused(422, "not a DOI");
@@ -67,7 +86,10 @@ fn a_spoilt_download_is_fetched_again_or_refused_and_never_stored() {
         assert_eq!(server.import(json!({"url": repository.site.url(page)}))["summary"]["rows"], 36);
         if portal != "ckan" {
             repository.storage.spoil("", 1, Fault::Corrupt);
-            assert_failed(&server.try_import(json!({"url": repository.site.url(page)})), "a.csv: the download's checksum is");
+            assert_failed(
+                &server.try_import(json!({"url": repository.site.url(page)})),
+                "a.csv: the download's checksum is",
+            );
         }
     }
     repository.storage.spoil("", 4, Fault::Cut);
@@ -76,8 +98,15 @@ fn a_spoilt_download_is_fetched_again_or_refused_and_never_stored() {
     assert!(!job.to_string().contains("s3cret"));
     repository.storage.spoil("", 1, Fault::Instead(Answer::bytes(200, "\n<!DOCTYPE html><title>Sign in</title>")));
     assert_failed(&server.try_import(json!({"url": repository.storage.url("blobs/1")})), "a web page, not data");
-    repository.site.spoil("", 1, Fault::Instead(Answer::json(200, json!({"success": true, "result": {"resources": [
-        {"url": repository.site.url("download/1/a.csv"), "url_type": "upload", "size": 3_000_000_000_u64}]}}))));
+    repository.site.spoil(
+        "",
+        1,
+        Fault::Instead(Answer::json(
+            200,
+            json!({"success": true, "result": {"resources": [
+        {"url": repository.site.url("download/1/a.csv"), "url_type": "upload", "size": 3_000_000_000_u64}]}}),
+        )),
+    );
     assert_failed(&server.try_import(json!({"url": repository.site.url(PAGES[2].1)})), "past the limit of 2.0 GiB");
     assert_eq!(database.rows("datasets"), 5);
 }
@@ -96,7 +125,8 @@ fn a_busy_portal_is_given_the_time_that_it_asks_for() {
     // A long wait frees the worker and costs no attempt.
     let later = (chrono::Utc::now() + chrono::TimeDelta::minutes(30)).format("%a, %d %b %Y %T GMT");
     site.spoil("", 1, Fault::Instead(busy.header("retry-after", later)));
-    let send = || Reply::to(server.request(reqwest::Method::POST, "imports").header("idempotency-key", "k").json(&request));
+    let send =
+        || Reply::to(server.request(reqwest::Method::POST, "imports").header("idempotency-key", "k").json(&request));
     let job = send().expect(202);
     let put_off = "SELECT count(*) FROM jobs WHERE state = 'queued' AND due_at > created_at + 1700000000";
     eventually("it is put off", || database.sql(put_off).filter(|count| *count == 1));

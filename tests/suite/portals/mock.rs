@@ -106,7 +106,8 @@ pub struct Mock {
 impl Mock {
     pub fn start(answer: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (mock, answer) = (Self { address: listener.local_addr().unwrap(), shared: Arc::default() }, Arc::new(answer));
+        let (mock, answer) =
+            (Self { address: listener.local_addr().unwrap(), shared: Arc::default() }, Arc::new(answer));
         let own = mock.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming() {
@@ -135,7 +136,10 @@ impl Mock {
     }
 
     pub fn count(&self, words: &str) -> usize {
-        self.requests().iter().filter(|request| format!("{} {}", request.method, request.target).contains(words)).count()
+        self.requests()
+            .iter()
+            .filter(|request| format!("{} {}", request.method, request.target).contains(words))
+            .count()
     }
 
     fn serve(&self, mut stream: TcpStream, answer: &dyn Fn(&Request) -> Answer) -> Option<()> {
@@ -147,7 +151,8 @@ impl Mock {
         let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body).ok()?;
         let [method, target] = [0, 1].map(|word| first.split(' ').nth(word).unwrap().to_owned());
-        let request = Request { url: Url::parse(&self.url("")).ok()?.join(&target).ok()?, method, target, headers, body };
+        let request =
+            Request { url: Url::parse(&self.url("")).ok()?.join(&target).ok()?, method, target, headers, body };
         self.shared.requests.lock().unwrap().push(request.clone());
         let fault = {
             let mut faults = self.shared.faults.lock().unwrap();
@@ -158,7 +163,8 @@ impl Mock {
             _ => answer(&request),
         };
         let headers: String = headers.iter().flat_map(|(name, value)| [name, ": ", value, "\r\n"]).collect();
-        let head = format!("HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n", body.len());
+        let head =
+            format!("HTTP/1.1 {status} X\r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n", body.len());
         match fault {
             Some(Fault::Silence) => return None,
             Some(Fault::Cut) => body.truncate(body.len() / 2),

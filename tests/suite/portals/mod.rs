@@ -87,5 +87,8 @@ impl Caller {
 /// Of a job or a run.
 #[track_caller]
 fn assert_failed(ended: &Value, words: &str) {
-    assert!(ended["error"]["detail"].as_str().is_some_and(|detail| detail.contains(words)), "{ended} does not say {words:?}");
+    assert!(
+        ended["error"]["detail"].as_str().is_some_and(|detail| detail.contains(words)),
+        "{ended} does not say {words:?}"
+    );
 }

@@ -93,7 +93,9 @@ impl Record {
     fn answer(&self, request: &Request, storage: &Mock) -> Answer {
         let (segments, here) = (request.segments(), |path: String| request.url.join(&path).unwrap().to_string());
         let (version, page) = (self.version, request.number("page").unwrap_or(1));
-        let to_storage = |status, id: &dyn std::fmt::Display| Answer::redirect(status, storage.url(&format!("blobs/{id}?signature=s3cret")));
+        let to_storage = |status, id: &dyn std::fmt::Display| {
+            Answer::redirect(status, storage.url(&format!("blobs/{id}?signature=s3cret")))
+        };
         let body = match segments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["api", "datasets", ":persistentId", "versions", _] => json!({"status": "OK", "data": {
                 "versionNumber": version, "versionMinorNumber": 0, "releaseTime": "2026-03-01T10:00:00Z",
@@ -105,7 +107,8 @@ impl Record {
             }}),
             ["api", "datasets", ":persistentId", "versions", _, "files"] => {
                 let files = self.page(request.number("offset").unwrap_or(0), |file| {
-                    let (folder, name) = file.name.rsplit_once('/').map_or((None, &*file.name), |(folder, name)| (Some(folder), name));
+                    let (folder, name) =
+                        file.name.rsplit_once('/').map_or((None, &*file.name), |(folder, name)| (Some(folder), name));
                     json!({"label": name.replace(".csv", ".tab"), "directoryLabel": folder, "dataFile": {
                         "id": file.id, "filesize": 1, "originalFileName": name, "originalFileSize": file.bytes.len(),
                         "checksum": {"type": "SHA-1", "value": hex::encode(sha1::Sha1::digest(&file.bytes))},
@@ -116,7 +119,9 @@ impl Record {
             ["api", "access", "datafile", id] if request.query("format").as_deref() == Some("original") => {
                 return to_storage(303, &id);
             }
-            ["api", "records", _, "versions", "latest"] => return Answer::redirect(302, format!("/api/records/{version}")),
+            ["api", "records", _, "versions", "latest"] => {
+                return Answer::redirect(302, format!("/api/records/{version}"));
+            }
             ["api", "records", id] if request.header("accept") == "application/vnd.inveniordm.v1+json" => json!({
                 "id": id, "pids": {"doi": {"identifier": format!("10.5072/study.{id}")}}, "versions": {"index": version},
                 "metadata": {"title": "A study", "publication_date": "2026-03-01", "rights": [{"id": "cc0-1.0"}],
@@ -141,13 +146,19 @@ impl Record {
             }
             ["download", id, ..] => return to_storage(302, &id),
             ["v2", "guids", id] => return Answer::redirect(302, format!("/v2/nodes/{id}/")),
-            ["v2", "nodes", id] => json!({"data": {"id": id, "type": "nodes", "links": {"html": here(format!("/{id}/"))},
+            ["v2", "nodes", id] => {
+                json!({"data": {"id": id, "type": "nodes", "links": {"html": here(format!("/{id}/"))},
                 "attributes": {"title": "A study", "date_modified": version.to_string()},
-                "relationships": {"license": {"links": {"related": {"href": here("/v2/licenses/1/".into())}}}}}}),
+                "relationships": {"license": {"links": {"related": {"href": here("/v2/licenses/1/".into())}}}}}})
+            }
             ["v2", "licenses", _] => json!({"data": {"attributes": {"name": "CC0 1.0 Universal"}}}),
-            ["v2", "nodes", _, "citation", "apa"] => json!({"data": {"attributes": {"citation": "The lab. (2026). A study."}}}),
-            ["v2", "nodes", _, "files", "osfstorage"] => json!({"links": {"next": null}, "data": [{"attributes": {"kind": "folder"},
-                "relationships": {"files": {"links": {"related": {"href": here("folder/".into())}}}}}]}),
+            ["v2", "nodes", _, "citation", "apa"] => {
+                json!({"data": {"attributes": {"citation": "The lab. (2026). A study."}}})
+            }
+            ["v2", "nodes", _, "files", "osfstorage"] => {
+                json!({"links": {"next": null}, "data": [{"attributes": {"kind": "folder"},
+                "relationships": {"files": {"links": {"related": {"href": here("folder/".into())}}}}}]})
+            }
             ["v2", "nodes", _, "files", "osfstorage", "folder"] => {
                 let files = self.page((page - 1) * PAGE, |file| {
                     json!({"id": file.name, "links": {"download": storage.url(&format!("blobs/{}", file.id))}, "attributes": {

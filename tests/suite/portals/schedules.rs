@@ -30,7 +30,10 @@ fn a_growing_study_is_followed_night_after_night(database: Database) {
     let schedule = server.schedule(&dataset, quick());
     server.get(&format!("{schedule}/trend.png")).refused(409, "Run it first");
     let first = server.fire(&schedule, "ran");
-    assert_eq!(first["changes"]["look"], json!({"number": 1, "p_value": 0.005, "threshold": 0.01, "conclusion": "above_chance"}));
+    assert_eq!(
+        first["changes"]["look"],
+        json!({"number": 1, "p_value": 0.005, "threshold": 0.01, "conclusion": "above_chance"})
+    );
     assert_eq!(server.fire(&schedule, "unchanged")["job"], Value::Null);
     let first_folds = folds(&server, &first);
     server.delete(&format!("jobs/{}", first["job"].as_str().unwrap())).expect(200);
@@ -38,9 +41,18 @@ fn a_growing_study_is_followed_night_after_night(database: Database) {
     repository.put("second.csv", &study(0..3, 2.0));
     let second = server.fire(&schedule, "ran");
     let changes = &second["changes"];
-    assert_eq!((&changes["rows"], &changes["participants"]), (&json!({"before": 24, "after": 36}), &json!({"before": 6, "after": 9})));
-    assert_eq!((&changes["reasons"], &changes["participants_added"]), (&json!(["data"]), &json!(["person00", "person01", "person02"])));
-    assert_eq!((&changes["figures"]["accuracy"], &changes["turned"]), (&json!({"before": 1, "after": 1}), &json!(false)));
+    assert_eq!(
+        (&changes["rows"], &changes["participants"]),
+        (&json!({"before": 24, "after": 36}), &json!({"before": 6, "after": 9}))
+    );
+    assert_eq!(
+        (&changes["reasons"], &changes["participants_added"]),
+        (&json!(["data"]), &json!(["person00", "person01", "person02"]))
+    );
+    assert_eq!(
+        (&changes["figures"]["accuracy"], &changes["turned"]),
+        (&json!({"before": 1, "after": 1}), &json!(false))
+    );
     assert!(changes["summary"].as_str().unwrap().starts_with("The finding still stands"));
     let second_folds = folds(&server, &second);
     assert!(first_folds.iter().all(|(person, fold)| second_folds[person] == *fold), "{first_folds:?} {second_folds:?}");
@@ -60,14 +72,20 @@ fn a_growing_study_is_followed_night_after_night(database: Database) {
     assert_eq!((&changes["look"]["number"], &changes["look"]["conclusion"]), (&json!(3), &json!("no_evidence")));
     assert_eq!(changes["participants_removed"].as_array().unwrap().len(), 3);
     let latest = server.get(&path_of(&dataset)).expect(200);
-    assert_eq!((&latest["version"], &latest["source"]["version"]), (&json!(3), &json!(format!("{}.0", repository.version()))));
+    assert_eq!(
+        (&latest["version"], &latest["source"]["version"]),
+        (&json!(3), &json!(format!("{}.0", repository.version())))
+    );
     assert_eq!(server.get(&format!("{}?version=1", path_of(&dataset))).expect(200)["source"]["version"], "1.0");
 
     let mut params = quick();
     params["c"] = 2.into();
     patch(&server, &schedule, json!({"params": params})).expect(200);
     assert_eq!(server.fire(&schedule, "ran")["changes"]["reasons"], json!(["params"]));
-    database.sql(&format!("UPDATE schedules SET memory = replace(memory, '\"{}\"', '\"0.0.0\"')", env!("CARGO_PKG_VERSION")));
+    database.sql(&format!(
+        "UPDATE schedules SET memory = replace(memory, '\"{}\"', '\"0.0.0\"')",
+        env!("CARGO_PKG_VERSION")
+    ));
     assert_eq!(server.fire(&schedule, "ran")["changes"]["reasons"], json!(["scanlab_version"]));
 
     let runs = server.get(&format!("{schedule}/runs")).expect(200);
@@ -90,7 +108,8 @@ fn the_thresholds_of_all_looks_add_up_to_five_percent() {
 fn a_late_look_gets_the_permutations_that_its_threshold_needs() {
     let server = Server::on_sqlite();
     let dataset = server.upload(&[File::new("a.csv", study(0..8, 2.0))], &json!({}));
-    let (mut unset, looked) = (quick(), r#"{"look": {"number": 7, "p_value": 0.001, "threshold": 0.0018, "conclusion": "above_chance"}}"#);
+    let (mut unset, looked) =
+        (quick(), r#"{"look": {"number": 7, "p_value": 0.001, "threshold": 0.0018, "conclusion": "above_chance"}}"#);
     unset["permutations"] = Value::Null;
     let schedules = [server.schedule(&dataset, unset), server.schedule(&dataset, quick())];
     server.database.sql(&format!("UPDATE schedules SET memory = '{looked}'"));
@@ -103,21 +122,37 @@ fn a_late_look_gets_the_permutations_that_its_threshold_needs() {
 #[test]
 fn only_what_a_portal_says_has_changed_is_downloaded() {
     let repository = Repository::holding(&[("a.csv", &study(0..3, 1.0)), ("b.csv", &study(3..6, 1.0))]);
-    let tagged = Mock::start(|request| match (request.url.path(), request.header("if-none-match"), request.header("if-modified-since")) {
-        (_, "\"1\"", _) | (_, _, "Sun, 01 Mar 2026 10:00:00 GMT") => Answer::bytes(304, ""),
-        ("/tag.csv", ..) => Answer::bytes(200, study(0..6, 1.0)).header("etag", "\"1\""),
-        ("/date.csv", ..) => Answer::bytes(200, study(0..6, 1.0)).header("last-modified", "Sun, 01 Mar 2026 10:00:00 GMT"),
-        _ => Answer::bytes(200, study(0..6, 1.0)),
+    let tagged = Mock::start(|request| {
+        match (request.url.path(), request.header("if-none-match"), request.header("if-modified-since")) {
+            (_, "\"1\"", _) | (_, _, "Sun, 01 Mar 2026 10:00:00 GMT") => Answer::bytes(304, ""),
+            ("/tag.csv", ..) => Answer::bytes(200, study(0..6, 1.0)).header("etag", "\"1\""),
+            ("/date.csv", ..) => {
+                Answer::bytes(200, study(0..6, 1.0)).header("last-modified", "Sun, 01 Mar 2026 10:00:00 GMT")
+            }
+            _ => Answer::bytes(200, study(0..6, 1.0)),
+        }
     });
     let server = server_for(&Database::sqlite(), &[&repository.site, &repository.storage, &tagged], &[]);
-    let urls = PAGES.map(|(_, page)| repository.site.url(page)).into_iter().chain(["tag.csv", "date.csv", "bare.csv"].map(|name| tagged.url(name)));
+    let urls = PAGES
+        .map(|(_, page)| repository.site.url(page))
+        .into_iter()
+        .chain(["tag.csv", "date.csv", "bare.csv"].map(|name| tagged.url(name)));
     let mut params = quick();
     params["permutations"] = 0.into();
-    let schedules: Vec<String> = urls.map(|url| server.schedule(&server.import(json!({"url": url})), params.clone())).collect();
-    let fire = |schedules: &[String], outcome| schedules.iter().for_each(|schedule| drop(server.fire(schedule, outcome)));
+    let schedules: Vec<String> =
+        urls.map(|url| server.schedule(&server.import(json!({"url": url})), params.clone())).collect();
+    let fire =
+        |schedules: &[String], outcome| schedules.iter().for_each(|schedule| drop(server.fire(schedule, outcome)));
     fire(&schedules, "ran");
     assert_eq!(repository.downloads(), 10);
-    assert_eq!(tagged.requests().iter().filter(|request| request.header("if-none-match") != request.header("if-modified-since")).count(), 2);
+    assert_eq!(
+        tagged
+            .requests()
+            .iter()
+            .filter(|request| request.header("if-none-match") != request.header("if-modified-since"))
+            .count(),
+        2
+    );
     // The same bytes again: only CKAN, which has no checksums, cannot show that, and it is asked once.
     repository.put("b.csv", &study(3..6, 1.0));
     fire(&[&schedules[..], &schedules].concat(), "unchanged");
@@ -132,7 +167,9 @@ fn what_was_added_here_survives_a_refresh() {
     let repository = Repository::holding(&[("a.csv", &study(0..3, 1.0))]);
     let server = server_for(&Database::sqlite(), &repository.mocks(), &[]);
     let dataset = server.import(json!({"url": repository.site.url(PAGES[1].1), "options": {"decimal": "."}}));
-    server.post_form(&format!("{}/versions", path_of(&dataset)), &[File::new("own.csv", study(20..22, 1.0))], &[]).expect(201);
+    server
+        .post_form(&format!("{}/versions", path_of(&dataset)), &[File::new("own.csv", study(20..22, 1.0))], &[])
+        .expect(201);
     repository.put("a.csv", &study(0..4, 1.0));
     // Two schedules that find the same change make one version of it.
     let schedules = [(); 2].map(|()| server.schedule(&dataset, quick()));
@@ -155,7 +192,9 @@ fn a_run_is_skipped_while_the_last_has_not_ended() {
     assert_eq!(server.get(&schedule).expect(200)["running"], true);
     let job = eventually("its job is queued", || server.get("jobs").expect(200)["items"].get(0).cloned());
     server.post(&format!("{}/cancel", path_of(&job)), &json!({})).expect(200);
-    let run = eventually("the run ends", || server.get(&format!("{schedule}/runs?outcome=failed")).expect(200)["items"].get(0).cloned());
+    let run = eventually("the run ends", || {
+        server.get(&format!("{schedule}/runs?outcome=failed")).expect(200)["items"].get(0).cloned()
+    });
     assert_eq!(id(&run), id(&waiting));
     assert_failed(&run, "cancelled");
 }

@@ -34,12 +34,17 @@ impl Shelves {
         let records = Arc::new(Mutex::new(Vec::new()));
         let own = records.clone();
         let site = Mock::start(move |request| {
-            if ![request.header("x-dataverse-key"), request.header("authorization")].iter().any(|key| key.ends_with(KEY)) {
+            if ![request.header("x-dataverse-key"), request.header("authorization")]
+                .iter()
+                .any(|key| key.ends_with(KEY))
+            {
                 return Answer::json(403, json!({"message": "Permission denied."}));
             }
             let (segments, mut records) = (request.segments(), own.lock().unwrap());
             let found = match segments.iter().map(String::as_str).collect::<Vec<_>>()[1..] {
-                ["3", "action", action] => ckan(&mut records, request, action).map(|result| json!({"success": true, "result": result})),
+                ["3", "action", action] => {
+                    ckan(&mut records, request, action).map(|result| json!({"success": true, "result": result}))
+                }
                 ref path @ ["records" | "user", ..] => invenio(&mut records, request, path),
                 ref path => dataverse(&mut records, request, path).map(|data| json!({"status": "OK", "data": data})),
             };
@@ -80,17 +85,25 @@ fn dataverse(records: &mut Vec<Record>, request: &Request, path: &[&str]) -> Opt
     };
     let id = request.query("persistentId").map(|id| id.rsplit('/').next().unwrap().parse::<usize>().unwrap());
     Some(match *path {
-        ["dataverses", "lab", "datasets"] => json!({"persistentId": format!("doi:10.5072/{}", create(records, request.json()))}),
-        ["search"] => json!({"items": search(records, request, |id, text| json!({"global_id": format!("doi:10.5072/{id}"), "description": text}))}),
+        ["dataverses", "lab", "datasets"] => {
+            json!({"persistentId": format!("doi:10.5072/{}", create(records, request.json()))})
+        }
+        ["search"] => {
+            json!({"items": search(records, request, |id, text| json!({"global_id": format!("doi:10.5072/{id}"), "description": text}))})
+        }
         ["files", file, "replace"] => {
             records.last_mut()?.files[file.parse::<usize>().ok()?] = uploaded();
             json!({})
         }
-        ["datasets", _, "versions", _] if records[id?].published => json!({"versionState": "RELEASED", "versionNumber": 1, "versionMinorNumber": 0}),
+        ["datasets", _, "versions", _] if records[id?].published => {
+            json!({"versionState": "RELEASED", "versionNumber": 1, "versionMinorNumber": 0})
+        }
         ["datasets", _, "versions", _] => json!({"versionState": "DRAFT"}),
-        ["datasets", _, "versions", version, "files"] if (version == ":draft") != records[id?].published => json!(listed(&records[id?], |at, file| {
-            json!({"label": file.name, "dataFile": {"id": at, "checksum": {"type": "MD5", "value": file.checksum}}})
-        })),
+        ["datasets", _, "versions", version, "files"] if (version == ":draft") != records[id?].published => {
+            json!(listed(&records[id?], |at, file| {
+                json!({"label": file.name, "dataFile": {"id": at, "checksum": {"type": "MD5", "value": file.checksum}}})
+            }))
+        }
         ["datasets", _, "add"] => {
             records[id?].files.push(uploaded());
             json!({})
@@ -108,7 +121,8 @@ fn invenio(records: &mut Vec<Record>, request: &Request, path: &[&str]) -> Optio
     let (record, rest) = match path {
         ["records"] => return Some(json!({"id": create(records, request.json()).to_string()})),
         ["user", "records"] => {
-            let hits = search(records, request, |id, text| json!({"id": id.to_string(), "metadata": {"description": text}}));
+            let hits =
+                search(records, request, |id, text| json!({"id": id.to_string(), "metadata": {"description": text}}));
             return Some(json!({"hits": {"hits": hits}}));
         }
         [_, id, rest @ ..] => (records.get_mut(id.parse::<usize>().ok()?)?, rest),
@@ -119,11 +133,17 @@ fn invenio(records: &mut Vec<Record>, request: &Request, path: &[&str]) -> Optio
     match (request.method.as_str(), rest) {
         ("GET", []) => return Some(json!({"is_published": record.published})),
         ("GET", ["files"]) => {
-            return Some(json!({"entries": listed(record, |_, file| json!({"key": file.name, "checksum": file.checksum}))}));
+            return Some(
+                json!({"entries": listed(record, |_, file| json!({"key": file.name, "checksum": file.checksum}))}),
+            );
         }
-        ("POST", ["files"]) => record.files.push(Held { name: request.json()[0]["key"].as_str()?.into(), ..Held::default() }),
+        ("POST", ["files"]) => {
+            record.files.push(Held { name: request.json()[0]["key"].as_str()?.into(), ..Held::default() })
+        }
         ("PUT", ["files", _, "content"]) => record.files[at?].bytes = request.body.clone(),
-        ("POST", ["files", _, "commit"]) => record.files[at?].checksum = Some(format!("md5:{}", md5(&record.files[at?].bytes))),
+        ("POST", ["files", _, "commit"]) => {
+            record.files[at?].checksum = Some(format!("md5:{}", md5(&record.files[at?].bytes)))
+        }
         ("DELETE", ["files", _]) => drop(record.files.remove(at?)),
         ("POST", ["actions", "publish"]) => record.published = true,
         _ => return None,
@@ -143,8 +163,13 @@ fn ckan(records: &mut Vec<Record>, request: &Request, action: &str) -> Option<Va
         "package_show" => {
             let wanted = request.query("id")?;
             let id = wanted.parse().ok().or(records.iter().position(|record| record.metadata["name"] == wanted))?;
-            let resources = listed(&records[id], |at, file| json!({"id": at.to_string(), "name": file.name, "hash": file.checksum}));
-            return Some(json!({"id": id.to_string(), "name": records[id].metadata["name"], "private": !records[id].published, "resources": resources}));
+            let resources = listed(
+                &records[id],
+                |at, file| json!({"id": at.to_string(), "name": file.name, "hash": file.checksum}),
+            );
+            return Some(
+                json!({"id": id.to_string(), "name": records[id].metadata["name"], "private": !records[id].published, "resources": resources}),
+            );
         }
         "resource_create" => records[field("package_id").parse::<usize>().ok()?].files.push(uploaded()),
         "resource_patch" => records.last_mut()?.files[field("id").parse::<usize>().ok()?] = uploaded(),

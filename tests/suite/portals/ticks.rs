@@ -40,7 +40,9 @@ fn three_schedulers_fire_each_tick_once_as_the_clocks_change(database: Database)
             let servers = [open().await, open().await, open().await];
             let times = (0..).map(|step| right[0] + TimeDelta::minutes(30 * step)).take_while(|now| *now <= right[4]);
             for now in times {
-                futures_util::future::try_join_all(servers.iter().map(|server| server.fire_due_schedules(now))).await.unwrap();
+                futures_util::future::try_join_all(servers.iter().map(|server| server.fire_due_schedules(now)))
+                    .await
+                    .unwrap();
             }
             servers[0].store().runs(schedule, None, None, None).await.unwrap().items
         });
@@ -53,8 +55,16 @@ fn three_schedulers_fire_each_tick_once_as_the_clocks_change(database: Database)
 fn three_servers_fire_once_after_downtime(database: Database) {
     let servers = [(); 3].map(|()| Server::start(&database, &[]));
     let dataset = servers[0].upload(&[File::new("a.csv", study(0..6, 1.0))], &json!({}));
-    let schedule = format!("schedules/{}", id(&servers[0].post("schedules", &json!({
-        "analysis": "classify", "dataset": dataset["id"], "params": quick(), "cron": "0 0 1 1 *"})).expect(201)));
+    let schedule = format!(
+        "schedules/{}",
+        id(&servers[0]
+            .post(
+                "schedules",
+                &json!({
+        "analysis": "classify", "dataset": dataset["id"], "params": quick(), "cron": "0 0 1 1 *"})
+            )
+            .expect(201))
+    );
     database.sql(&format!("UPDATE schedules SET next_due = {}", utc("2020-01-01T00:00").timestamp_micros()));
     let runs = || servers[1].get(&format!("{schedule}/runs")).expect(200)["items"].as_array().unwrap().clone();
     assert_eq!(eventually("it has run", || runs().pop())["outcome"], "ran");

@@ -7,7 +7,10 @@ use super::{id, quick, server_for, study};
 use crate::on_both_databases;
 use crate::server::harness::{Database, eventually};
 
-on_both_databases!(events_are_signed_and_sent_once_to_those_who_want_them, a_delivery_is_retried_under_one_id_and_logged);
+on_both_databases!(
+    events_are_signed_and_sent_once_to_those_who_want_them,
+    a_delivery_is_retried_under_one_id_and_logged
+);
 
 /// The test vector of the specification's reference libraries.
 #[test]
@@ -18,7 +21,8 @@ fn signatures_are_those_of_standard_webhooks() {
 }
 
 fn events_are_signed_and_sent_once_to_those_who_want_them(database: Database) {
-    let (repository, receiver) = (Repository::holding(&[("a.csv", &study(0..6, 2.0))]), Mock::start(|_| Answer::bytes(204, "")));
+    let (repository, receiver) =
+        (Repository::holding(&[("a.csv", &study(0..6, 2.0))]), Mock::start(|_| Answer::bytes(204, "")));
     let servers = [(); 2].map(|()| server_for(&database, &[&repository.site, &repository.storage, &receiver], &[]));
     let server = &servers[0];
     let hook = server.post("webhooks", &json!({"url": receiver.url("all")})).expect(201);
@@ -34,17 +38,26 @@ fn events_are_signed_and_sent_once_to_those_who_want_them(database: Database) {
     server.fire(&schedule, "failed");
     repository.put("a.csv", &study(0..7, 0.0));
     let turned = server.fire(&schedule, "ran");
-    eventually("all is sent", || database.sql("SELECT count(*) FROM deliveries WHERE state = 'delivered'").filter(|count| *count >= 6));
+    eventually("all is sent", || {
+        database.sql("SELECT count(*) FROM deliveries WHERE state = 'delivered'").filter(|count| *count >= 6)
+    });
     assert_eq!(["/all", "/few", "/other"].map(|path| receiver.count(path)), [5, 1, 0]);
     let mut bodies: Vec<Value> = Vec::new();
     for request in receiver.requests().iter().filter(|request| request.target == "/all") {
-        let (time, body) = (request.header("webhook-timestamp").parse().unwrap(), str::from_utf8(&request.body).unwrap());
-        assert_eq!(request.header("webhook-signature"), signature(secret, request.header("webhook-id"), time, body).unwrap());
+        let (time, body) =
+            (request.header("webhook-timestamp").parse().unwrap(), str::from_utf8(&request.body).unwrap());
+        assert_eq!(
+            request.header("webhook-signature"),
+            signature(secret, request.header("webhook-id"), time, body).unwrap()
+        );
         assert!(!body.contains("person0"));
         bodies.push(request.json());
     }
     bodies.sort_by_key(|body| body["type"].to_string());
-    assert_eq!(bodies.iter().map(|body| &body["type"]).collect::<Vec<_>>(), ["job.ended", "job.ended", "job.ended", "result.changed", "schedule.failed"]);
+    assert_eq!(
+        bodies.iter().map(|body| &body["type"]).collect::<Vec<_>>(),
+        ["job.ended", "job.ended", "job.ended", "result.changed", "schedule.failed"]
+    );
     assert_eq!((&bodies[3]["data"]["run"], &bodies[3]["data"]["changes"]["turned"]), (&turned["id"], &json!(true)));
 }
 
@@ -63,8 +76,16 @@ fn a_delivery_is_retried_under_one_id_and_logged(database: Database) {
     assert_eq!(newest(1)["state"], "pending");
     database.sql("UPDATE deliveries SET due_at = 0");
     let delivery = newest(2);
-    assert_eq!((&delivery["state"], [0, 1].map(|at| &delivery["attempts"][at]["status"])), (&json!("delivered"), [&json!(307), &json!(200)]));
-    assert!(receiver.requests().iter().all(|request| request.header("webhook-id") == id(&delivery) && request.target == "/in"));
+    assert_eq!(
+        (&delivery["state"], [0, 1].map(|at| &delivery["attempts"][at]["status"])),
+        (&json!("delivered"), [&json!(307), &json!(200)])
+    );
+    assert!(
+        receiver
+            .requests()
+            .iter()
+            .all(|request| request.header("webhook-id") == id(&delivery) && request.target == "/in")
+    );
     assert!(!delivery.to_string().contains("private"));
 
     receiver.spoil("", 1, Fault::Instead(Answer::bytes(410, "")));
