@@ -84,7 +84,7 @@ impl Size {
         let (n, templates) = (self.gestures, self.templates(k));
         match method {
             Method::Random => 0.0,
-            Method::Rmhc => n * (templates + evaluations / 3.0),
+            Method::Rmhc => n * templates + evaluations * (n / 3.0 + 2000.0),
             Method::Ga => n * templates * (40.0 + evaluations / 6.0),
             Method::KMedoids => 3.0 * k * self.pairs_within,
             Method::Agglomerative => 20.0 * self.pairs_within,
