@@ -1,67 +1,11 @@
-//! Who may do what.
+//! Tokens, and the refusals that come before any handler. Every route is walked in `web/access.rs`.
 
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::harness::{ADMIN_TOKEN, Database, Reply, Server, form, path_of};
-use super::{quick, study};
+use super::harness::{ADMIN_TOKEN, Database, Reply, Server};
 
-crate::on_both_databases!(every_route_checks_who_asks, tokens_are_shown_once_and_can_be_replaced);
-
-/// Walks the OpenAPI document, so that a new route is checked without being named here.
-fn every_route_checks_who_asks(database: Database) {
-    let server = Server::start(&database, &[]);
-    let dataset = server.upload(&study(), &json!({}));
-    let job = server.analyse("sequence_svm", &dataset, &quick());
-    let (stranger, forger) = (server.with_token(None), server.with_token(Some("wrong")));
-    let (outsider, viewer) = (server.add_user("outsider"), server.add_user("viewer"));
-    database.sql(
-        "INSERT INTO memberships (user_id, project, role) SELECT viewer.id, admin.project, 'viewer'
-         FROM users viewer, users admin WHERE viewer.name = 'viewer' AND admin.name = 'admin'",
-    );
-    let project = dataset["project"].as_str().unwrap();
-    let document = stranger.get("openapi.json").expect(200);
-    let mut walked = 0;
-    for (route, operations) in document["paths"].as_object().unwrap() {
-        for method in operations.as_object().unwrap().keys() {
-            let method: Method = method.to_uppercase().parse().unwrap();
-            let mut path = route
-                .replace("datasets/{id}", &path_of(&dataset))
-                .replace("jobs/{id}", &path_of(&job))
-                .replace("files/{name}", "files/study.csv")
-                .replace("artifacts/{name}", "artifacts/sweep.csv");
-            let name = route.rsplit('/').next().unwrap();
-            if method == Method::GET && ["datasets", "jobs"].contains(&name) {
-                path += &format!("?project={project}");
-            }
-            let ask = |caller: &super::Caller| {
-                let request = caller.request(method.clone(), &path);
-                Reply::to(match (method.as_str(), name) {
-                    ("POST", "jobs") => request.json(&json!({"analysis": "sequence_svm", "dataset": dataset["id"]})),
-                    ("POST", "datasets") => request.multipart(form(&study(), &[("project", project)])),
-                    ("POST", "versions" | "predict") => request.multipart(form(&study(), &[])),
-                    _ => request,
-                })
-            };
-            let right = match name {
-                "healthz" | "readyz" => [200; 4],
-                "analyses" => [401, 401, 200, 200],
-                _ if method == Method::GET || name == "predict" => [401, 401, 404, 200],
-                _ => [401, 401, 404, 403],
-            };
-            assert_eq!(
-                [&stranger, &forger, &outsider, &viewer].map(|caller| ask(caller).status),
-                right,
-                "{method} {route}"
-            );
-            walked += 1;
-        }
-    }
-    assert!(walked >= 19);
-    assert_eq!(outsider.get("datasets").expect(200)["items"], json!([]));
-    assert_eq!(outsider.get("jobs").expect(200), json!({"items": [], "next": Value::Null}));
-    assert_eq!(stranger.get("jobs").header("www-authenticate"), "Bearer");
-}
+crate::on_both_databases!(tokens_are_shown_once_and_can_be_replaced);
 
 fn tokens_are_shown_once_and_can_be_replaced(database: Database) {
     let first = Server::spawn(&database, &mut database.command(&["serve"]));

@@ -51,7 +51,7 @@ fn the_served_schemas_are_whole_and_the_reference_needs_no_other_host() {
             assert!(schema.is_object(), "{} has no parameter {main}", analysis["name"]);
         }
     }
-    let (page, script) = (stranger.get("/").text(), stranger.get("docs/swagger-initializer.js").text());
+    let (page, script) = (stranger.get("docs/").text(), stranger.get("docs/swagger-initializer.js").text());
     assert!(page.contains("swagger-ui-bundle.js") && script.contains("../openapi.json"));
     assert!(!page.contains("https:") && !script.contains("https:"));
     assert_eq!(["/healthz", "/readyz", "docs/swagger-ui-bundle.js"].map(|path| stranger.get(path).status), [200; 3]);

@@ -17,17 +17,17 @@ use serde_json::{Value, json};
 use harness::{Caller, eventually, path_of};
 
 /// 64 scanpaths of 16 people, whose label shows.
-fn study() -> [File; 1] {
+pub fn study() -> [File; 1] {
     [File::new("study.csv", Simulation::default().csv())]
 }
 
 /// Parameters of `sequence_svm` that take milliseconds.
-fn quick() -> Value {
+pub fn quick() -> Value {
     json!({"encodings": ["amplitude"], "alphabet": [3, 4], "ngram": [1, 2], "permutations": 19})
 }
 
 /// Parameters of `sequence_svm` that outlast any test.
-fn endless() -> Value {
+pub fn endless() -> Value {
     json!({"model": "best_cell", "permutations": 9999})
 }
 
