@@ -72,11 +72,7 @@ fn k(row: &Row) -> f64 {
 }
 
 fn held_out(outcome: &Outcome) -> String {
-    format!(
-        "{} gestures, tested as {}.",
-        outcome.n,
-        outcome.generalises_to.replace("new writers", "those of new writers")
-    )
+    format!("Errors are for {} (n = {} gestures).", outcome.generalises_to, outcome.n)
 }
 
 fn reductions(outcome: &Outcome) -> Figure {

@@ -41,17 +41,27 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Gest
         audit.note(format!("Not read as gestures: {error}"));
     }
     let mut table = join(parts, audit);
-    // One writer under two spellings would be on both sides of a split.
-    for column in &mut table.columns[1..=2] {
-        if matches!(&column.values, Values::Texts(texts) if !texts.levels().map(str::to_lowercase).all_unique()) {
-            recordings::unify_case(column, audit);
-        }
+    recordings::unify_case(&mut table.columns[1], audit);
+    if case_tells_classes_apart(&table) {
+        audit.note("Some writer has labels that differ only in case, so those are taken as different classes.");
+    } else {
+        recordings::unify_case(&mut table.columns[2], audit);
     }
     let gestures = Gestures::new(table, &mut audit.left_out);
     if gestures.flawed().total() > 0 {
         audit.note(format!("Gestures left out ({}).", gestures.flawed()));
     }
     Ok(gestures)
+}
+
+/// One writer who draws both `Delta` and `delta` means two symbols.
+fn case_tells_classes_apart(table: &Table) -> bool {
+    let (writers, labels) = (&table.columns[1], &table.columns[2]);
+    if matches!(&labels.values, Values::Texts(texts) if texts.levels().map(str::to_lowercase).all_unique()) {
+        return false;
+    }
+    let drawn = Gestures::rows_by_id(table).map(|rows| (writers.code(rows.start), labels.text(rows.start))).unique();
+    !drawn.map(|(writer, label)| (writer, label.to_lowercase())).all_unique()
 }
 
 /// Stacks the parts. A later version's gesture replaces the one with its writer and id.

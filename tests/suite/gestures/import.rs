@@ -81,6 +81,15 @@ fn one_writer_in_two_spellings_is_one_writer() {
 }
 
 #[test]
+fn case_separates_classes_only_where_one_writer_uses_both() {
+    let classes = |writer: &str| {
+        let rows = format!("1,a,delta,0,0\n1,a,delta,1,1\n2,{writer},Delta,0,0\n2,{writer},Delta,2,1\n");
+        dataset(&format!("id,writer,label,x,y\n{rows}")).summary()["classes"].clone()
+    };
+    assert_eq!([classes("a"), classes("b")], [2, 1]);
+}
+
+#[test]
 fn bad_files_are_refused_with_the_line_and_the_cause() {
     let cases = [
         ("a.csv", TIDY.replace("3.5", "3.5.1"), ["line 4", "3.5.1"]),
