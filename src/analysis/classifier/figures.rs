@@ -23,7 +23,7 @@ impl Verdict {
                 bar.labels([percent(accuracy)]).colour(if row == 0 { Colour::Series(0) } else { Colour::Grey })
             }))
             .with(Layer::intervals([[0.0, low, high]]).colour(Colour::Ink).named("95% interval"))
-            .with(Layer::vertical(1.0 / self.confusion.classes.len() as f64).named("Chance"));
+            .with(Layer::vertical(1.0 / self.confusion.classes.len() as f64).colour(Colour::Accent).named("Chance"));
         Figure::new(format!("Accuracy for {}, beside simpler rules", self.generalises_to), panel)
     }
 

@@ -1,11 +1,13 @@
 //! The scores that every classifier reports, and what may be concluded from them.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Evaluation;
 use crate::dataset::LeftOut;
+use crate::error::quoted;
 use crate::learn::Class;
 use crate::learn::permutation::{Design, PermutationTest, groups_with_one_label};
 use crate::learn::score::{self, Confusion};
@@ -125,6 +127,13 @@ impl Evaluation {
                 "No groups were held out, so the accuracy holds only for new {} from the same sources. If several come \
                  from one person, name that column as `group`.",
                 self.noun
+            ));
+        }
+        let worded = self.classes.iter().filter(|name| name.chars().any(char::is_alphabetic));
+        if let Some(twin) = worded.duplicates_by(|name| crate::dataset::simplified(name)).next() {
+            notes.push(format!(
+                "The class {} differs from another only in case or punctuation. If they are one, correct the file.",
+                quoted(twin)
             ));
         }
         if test.design == Design::Mixed {

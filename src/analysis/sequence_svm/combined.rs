@@ -64,8 +64,9 @@ pub fn fit(sweep: &Sweep) -> Result<Fitted> {
     };
     progress.stage(if labellings.len() > 1 { "permutations" } else { "fitting" }, weighed..1.0, sums.len());
     let weights_of = |index: usize| weights_in(sums[index]);
+    let spreads = kernels.iter().map(|kernel| kernel.spread as f32).collect_vec();
     let mut answers =
-        combined::map_sums(&kernels, &order, sums.len(), weights_of, || sweep.machines(), answer, progress)?;
+        combined::map_sums(kernels, &order, sums.len(), weights_of, || sweep.machines(), answer, progress)?;
 
     let Some(Answer::Model(model)) = answers.pop() else { return Err(Error::internal("the last sum gave no model")) };
     let mut answers = answers.into_iter();
@@ -80,12 +81,8 @@ pub fn fit(sweep: &Sweep) -> Result<Fitted> {
 
     let weights = weights_in(whole);
     let total: f32 = weights.iter().sum();
-    let used =
-        itertools::izip!(cells, weights, &kernels).filter(|(_, weight, kernel)| *weight > 0.0 && kernel.spread > 0.0);
-    let terms = used.map(|(&cell, weight, kernel)| Term {
-        cell,
-        weight: weight / total,
-        factor: weight / total / kernel.spread as f32,
-    });
+    let used = itertools::izip!(cells, weights, spreads).filter(|(_, weight, spread)| *weight > 0.0 && *spread > 0.0);
+    let terms =
+        used.map(|(&cell, weight, spread)| Term { cell, weight: weight / total, factor: weight / total / spread });
     Ok(Fitted { scores, predictions, shuffled_scores, baselines, picks: Vec::new(), model, terms: terms.collect() })
 }

@@ -53,7 +53,7 @@ pub fn top(sweep: &Sweep, coders: &[Coder], fitted: &Fitted) -> Result<Vec<Patte
     };
 
     let terms = fitted.terms.iter().sorted_by(|a, b| b.weight.total_cmp(&a.weight)).take(CELLS_SEARCHED).collect_vec();
-    let per_cell = LISTED.div_ceil(terms.len().max(1));
+    let per_cell = LISTED.div_ceil(terms.len().max(1)).max(2);
     let of_cell = |means: &mut Vec<f64>, position: usize, ngrams: &Ngrams, gram: &mut Gram| {
         let (term, scales, totals) = (terms[position], ngrams.kernel(gram), ngrams.totals().collect_vec());
         let mut contribution = |counts: &[Count]| {
@@ -86,7 +86,16 @@ pub fn top(sweep: &Sweep, coders: &[Coder], fitted: &Fitted) -> Result<Vec<Patte
         Ok(best.map(pattern).collect_vec())
     };
     let found = sweep.kernels.map(&terms.iter().map(|term| term.cell).collect_vec(), Vec::new, of_cell)?;
-    Ok(found.into_iter().flatten().sorted_by(|a, b| b.contribution.total_cmp(&a.contribution)).take(LISTED).collect())
+    let ranked = found.into_iter().flatten().sorted_by(|a, b| b.contribution.total_cmp(&a.contribution));
+    // A run of one letter stands for all its lengths.
+    let shape = |Pattern { cell, letters, .. }: &Pattern| {
+        (
+            cell.encoding,
+            cell.alphabet,
+            if terms.len() > 1 { letters.chars().dedup().collect() } else { letters.clone() },
+        )
+    };
+    Ok(ranked.unique_by(shape).take(LISTED).collect())
 }
 
 /// `scanpath` is one in which the letters occur.

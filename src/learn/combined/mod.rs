@@ -7,6 +7,7 @@
 mod alignment;
 mod packed;
 mod sums;
+mod tiles;
 
 pub use alignment::{Weights, weights};
 pub use packed::{PackedKernel, PairOrder};
@@ -16,5 +17,5 @@ pub use sums::map_sums;
 pub fn memory(rows: usize, kernels: usize, splits: usize, labellings: usize) -> f64 {
     let pairs = (rows * (rows + 1) / 2) as f64;
     let weights = (kernels * (splits + 1)) as f64 * labellings as f64;
-    pairs * 2.0 * kernels as f64 + (pairs * 4.0 * sums::BATCH as f64).max(sums::ROUND_BYTES as f64) + weights * 4.0
+    pairs * 2.0 * kernels as f64 + (pairs * 4.0 * tiles::BATCH as f64).max(sums::ROUND_BYTES as f64) + weights * 4.0
 }

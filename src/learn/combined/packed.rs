@@ -10,7 +10,7 @@ use crate::learn::splits::Splits;
 
 /// Below this spread a kernel is constant but for rounding, and scaling it up would give only noise.
 const LEAST_SPREAD: f64 = 1e-5;
-const SPARSE_BELOW: f64 = 0.25;
+const SPARSE_BELOW: f64 = 0.3;
 
 /// The order in which pairs of rows are stored.
 #[derive(Debug)]
