@@ -86,7 +86,9 @@ def plain_csv(name: str, every: int = 1, most: int | None = None) -> Iterator[Pa
 def speed(options: argparse.Namespace) -> None:
     """Five folds at k = 1 to 5: on a dataset that is already read, and from the file's bytes."""
     peer, cores = load_peer(), len(os.sched_getaffinity(0))
-    print_header("Data", "Recognizer", "Method", "NumPy", "Scanlab", "Ratio", "Ratio with reading", "Errors (%)")
+    print_header(
+        "Data", "Recognizer", "Method", "NumPy", "Scanlab", "Ratio", "With reading", "In CPU time", "Errors (%)"
+    )
     for name in options.data:
         with plain_csv(name, options.every) as path, serve() as server:
             start = time.process_time()
@@ -114,10 +116,13 @@ def speed(options: argparse.Namespace) -> None:
                 records = [record for record in peer.evaluate(data, settings) if record["k"]]
                 theirs = (time.process_time() - start) / cores
                 params = {"recognizers": recognizer, "methods": method, "max_rotation": "invariant"}
-                ours, job = timed(partial(server.run, "prototypes", dataset, params), 3, 2.0)
+                work, before = partial(server.run, "prototypes", dataset, params), cpu_seconds(server)
+                ours, job = min((timed(work, 1) for _ in range(3)), key=lambda timing: timing[0])
+                busy = (cpu_seconds(server) - before) / 3 / cores
                 error = sum(record["errors"] for record in records) / sum(record["tested"] for record in records)
                 times = [f"{theirs:.2f} s", f"{ours:.3f} s"]
                 ratios = [f"{theirs / ours:.1f}x", f"{(theirs + reading) / (ours + uploading):.1f}x"]
+                ratios.append(f"{theirs / busy:.1f}x")
                 both = percents([error, mean(column(job, recognizer, method))])
                 print_row([f"{TITLES[name]} ({len(data.labels)})", recognizer, method, *times, *ratios, both])
 

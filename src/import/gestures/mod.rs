@@ -1,6 +1,7 @@
 //! Gestures, from tables with a row for each point and from the XML logs of the $ family.
 
 mod logs;
+mod runs;
 mod tidy;
 
 use itertools::Itertools;

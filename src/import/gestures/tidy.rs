@@ -7,13 +7,14 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Part;
+use super::runs::{Layout, PIECE, Runs};
 use crate::dataset::gestures::{changes, runs};
 use crate::dataset::{Column, Table, simplified};
 use crate::error::{Error, Result, quoted};
 use crate::import::columns::{Mapping, Role, unused_name};
 use crate::import::fixations::is_meant_as_data;
 use crate::import::sheet::{self, Head, Sheet};
-use crate::import::{Audit, File, FileAudit, Options};
+use crate::import::{Audit, File, FileAudit, Options, unpack};
 
 /// Logged times do run backwards now and then. Past this share of steps, the rows were reordered.
 const MOST_BACKWARD_STEPS: f64 = 0.2;
@@ -41,6 +42,9 @@ pub fn recognises(file: &File, options: &Options) -> bool {
 
 /// The tables of points in a file. Why any other was not read is added to `passed_over`.
 pub fn read(file: &File, options: &Options, audit: &mut Audit, passed_over: &mut Vec<Error>) -> Result<Vec<Part>> {
+    if let Some(table) = by_runs(file, options, audit) {
+        return Ok(vec![Part { name: file.name.clone(), version: file.version, table }]);
+    }
     let is_data = is_meant_as_data(&file.name);
     let sheets = match sheet::read(file, options) {
         Err(error) if !is_data => {
@@ -62,6 +66,37 @@ pub fn read(file: &File, options: &Options, audit: &mut Audit, passed_over: &mut
         }
     }
     Ok(parts)
+}
+
+/// What [`points`] would give for the whole file, unless the file is short, or not plain, or at fault.
+fn by_runs(file: &File, options: &Options, audit: &mut Audit) -> Option<Table> {
+    if file.bytes.len() < PIECE || unpack::is_zip(&file.bytes) || options.decimal.is_some() {
+        return None;
+    }
+    let text = file.text();
+    let lines = text[..text.floor_char_boundary(PIECE / 16)].rsplit_once('\n')?.0;
+    let head = plain_sheet(&file.name, lines.into(), options)?;
+    let roles = mapping(&head, options).ok()?;
+    let layout = match ["x", "y", "t"].map(|role| roles.all(role)) {
+        [&[x], &[y], &[]] if y == x + 1 => Layout { first: x, count: 2 },
+        [&[x], &[y], &[t]] if y == x + 1 && t == x + 2 => Layout { first: x, count: 3 },
+        _ => return None,
+    };
+    let runs = Runs::find(&text, layout)
+        .filter(|runs| runs.most_backward_steps() as f64 <= MOST_BACKWARD_STEPS * runs.rows() as f64)?;
+    let sheet = plain_sheet(&file.name, runs.first_rows(), options).filter(|sheet| sheet.rows() == runs.count())?;
+    let mut own = Audit::default();
+    let table = points(&sheet, &mapping(&sheet, options).ok()?, &mut own).ok()?;
+    own.notes.into_iter().for_each(|note| audit.note(note));
+    audit.files.extend(own.files.into_iter().map(|file| FileAudit { rows_read: runs.rows(), ..file }));
+    Some(runs.expand(&table))
+}
+
+/// The text as a table, if its first line is a header with commas and no row was left out.
+fn plain_sheet(name: &str, text: String, options: &Options) -> Option<Sheet> {
+    let headings = text.lines().next()?.split(',').map(|heading| heading.trim().to_owned()).collect_vec();
+    let sheet = sheet::read(&File::new(name, text), options).ok()?.pop()?;
+    (sheet.header_line == 1 && sheet.names().eq(&headings) && sheet.audit.left_out.total() == 0).then_some(sheet)
 }
 
 fn mapping<'a>(sheet: &'a Sheet, options: &Options) -> Result<Mapping<'a>> {
@@ -110,7 +145,7 @@ fn points(sheet: &Sheet, mapping: &Mapping, audit: &mut Audit) -> Result<Table> 
         let role = mapping.role_of(index);
         let name = unused_name(&cells.name, &columns);
         if role.is_none_or(|role| mapping.all(role).len() > 1) {
-            columns.push(sheet.carried(index, &name));
+            columns.push(sheet.texts(index, &name));
         }
         file.column(&cells.name, role.unwrap_or(&name), cells.unit.as_deref());
     }

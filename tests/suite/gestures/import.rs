@@ -1,12 +1,13 @@
 //! Reading gestures from tables and from XML logs.
 
 use itertools::Itertools;
+use proptest::prelude::*;
 use scanlab::dataset::Kind;
 use scanlab::import::{File, Options, import};
 use serde_json::json;
 
-use super::{dataset, gestures, ink, read};
-use crate::common::import_for;
+use super::{dataset, gestures, ink, read, simulated_csv};
+use crate::common::{import_for, seeded};
 
 const TIDY: &str = "gesture_id,participant,label,stroke,x,y,t
 0,s02,null,0,1,2,0
@@ -104,5 +105,42 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
     for (name, text, parts) in cases {
         let detail = refusal(name, &text);
         assert!(parts.iter().all(|part| detail.contains(part)), "{detail}");
+    }
+}
+
+/// Things that people's files hold, each as a change to one row's cells.
+const EDITS: [fn(&mut Vec<&str>); 12] = [
+    |_| {},
+    |cells| cells[4] = "",
+    |cells| cells[4] = "1.5e2",
+    |cells| cells[5] = "12px",
+    |cells| cells[6] = "",
+    |cells| cells[6] = "NaN",
+    |cells| cells[2] = "other",
+    |cells| cells[3] = "7",
+    |cells| cells[7] = "é",
+    |cells| cells.push("extra"),
+    |cells| cells.truncate(6),
+    |cells| cells.clear(),
+];
+
+proptest! {
+    #![proptest_config(seeded(4))]
+
+    /// A quote in the header keeps a file from the short cut for long, plain ones.
+    #[test]
+    fn a_long_plain_file_reads_as_any_other(row in 1..4400_usize, line_end in prop::sample::select(vec!["\n", "\r\n"])) {
+        let csv = simulated_csv(2, 7, 0);
+        for edit in EDITS {
+            let mut rows = csv.lines().map(|line| line.split(',').chain(["pen"]).collect_vec()).collect_vec();
+            edit(&mut rows[row]);
+            let plain = rows.iter().map(|cells| cells.join(",") + line_end).join("");
+            prop_assert!(plain.len() > 1 << 17);
+            let [quick, general] = [plain.clone(), plain.replacen("label", "\"label\"", 1)].map(|text| {
+                let imported = read("long.csv", &text).map_err(|error| error.detail);
+                imported.map(|imported| (json!(imported.audit), imported.dataset.table().to_csv().into_bytes()))
+            });
+            prop_assert!(quick == general, "{:?}", rows[row]);
+        }
     }
 }
