@@ -31,7 +31,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the API, pages, schedules and workers
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Run workers alone
     Worker(serve::Work),
     /// Run one analysis on files, with no server

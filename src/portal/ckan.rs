@@ -35,7 +35,12 @@ fn file(resource: &Value) -> Option<Offered> {
         (title, stored) => title.or(stored)?,
     };
     if resource["url_type"] != "upload" {
-        return Some(Offered::linked(name, url));
+        // An address that downloads a table often has no ending, and then the stated format stands in.
+        let format = text(&resource["format"]).filter(|_| ending(&name).is_none());
+        return Some(Offered::linked(
+            format.map_or(name.clone(), |format| format!("{name}.{}", format.to_lowercase())),
+            url,
+        ));
     }
     let stamp =
         text(&resource["last_modified"]).map(|time| format!("{} {time}", text(&resource["id"]).unwrap_or_default()));

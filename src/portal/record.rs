@@ -9,14 +9,15 @@ use utoipa::ToSchema;
 use super::address::decoded;
 use super::checksum::Checksum;
 use super::network::shown;
-use super::{Address, Attempt, Failure};
+use super::{Address, Attempt, Failure, Portal};
 use crate::error::{Error, Result, quoted, suggest};
 
 const MOST_FILES: usize = 10_000;
 const MOST_PAGES: usize = 1000;
 
 /// Endings of papers, programs, media and formats that no reader takes.
-const NOT_DATA: &str = "pdf doc docx odt rtf ppt pptx md rst tex bib html htm cff py ipynb r rmd qmd m js sh do sps
+const NOT_DATA: &str =
+    "pdf doc docx odt rtf ppt pptx md rst tex bib html htm php aspx cff py ipynb r rmd qmd m js sh do sps
     yml yaml toml mp4 mov avi mkv wav mp3 svg eps rds rdata mat sav dta";
 /// Beginnings of the names of notes about the data.
 const NOTES: &str = "readme read_me licen codebook changelog citation requirements";
@@ -86,7 +87,9 @@ impl Offered {
     pub fn looks_like_data(&self) -> bool {
         let name = self.name.rsplit('/').next().unwrap_or_default().to_lowercase();
         let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-        !name.starts_with('.')
+        // Portals list a project's home page beside its files.
+        (self.is_hosted || !ending.is_empty())
+            && !name.starts_with('.')
             && !NOT_DATA.split_whitespace().any(|other| other == ending)
             && !NOTES.split(' ').any(|start| name.starts_with(start))
     }
@@ -174,7 +177,7 @@ impl Record {
             let advice = suggest(unmet, names());
             return Err(Error::parameter("files", format!("the record has no file {}. {advice}", quoted(unmet))));
         }
-        let is_only = self.source.address.file.is_some() || self.source.address.id.is_empty();
+        let is_only = self.source.address.file.is_some() || self.source.address.portal == Portal::Web;
         let is_chosen = |file: &Offered| match choice {
             [] => is_only || file.looks_like_data(),
             _ => choice.iter().any(|pattern| matches(pattern, &file.name)),

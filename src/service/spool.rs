@@ -89,6 +89,14 @@ impl Spool {
         self.files().map(|file| file.size).sum()
     }
 
+    /// Takes over the files of a spool that began as a copy of this one, and so shares its temporary file.
+    pub(super) fn absorb(&mut self, other: Self) -> Result<()> {
+        assert!(Arc::ptr_eq(&self.scratch.0, &other.scratch.0));
+        check_size(self.size() + other.size())?;
+        self.files.extend(other.files);
+        Ok(())
+    }
+
     pub(super) fn set_version(&mut self, version: i64) {
         self.files.iter_mut().for_each(|(file, _)| file.version = version);
     }

@@ -30,7 +30,10 @@ impl Store {
                 }
                 Some(("postgres" | "postgresql", _)) => postgres(url).await?,
                 _ => {
-                    return Err(Error::parameter("--database-url", "write sqlite://FILE or postgres://USER@HOST/NAME."));
+                    return Err(Error::parameter(
+                        "--database-url",
+                        "write sqlite://FILE or postgres://USER@HOST/NAME.",
+                    ));
                 }
             };
             Ok(Self { changes: Hub::watching(&pools), pools })

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -12,7 +13,9 @@ use crate::dataset::Kind;
 use crate::error::{Code, Error, Result, quoted};
 use crate::import::Options;
 use crate::json::{self, Object};
-use crate::portal::{Address, Attempt, Failure, Located, Offered, Record, Retry, Session, Source, SourceFile, Tries};
+use crate::portal::{
+    Address, Attempt, Failure, Fetched, Located, Offered, Record, Retry, Session, Source, SourceFile, Tries,
+};
 use crate::progress::Progress;
 use crate::service::datasets::{Draft, Identity, checked_name};
 use crate::service::idempotency::key_for;
@@ -21,6 +24,8 @@ use crate::store::{DatasetVersion, Lease, Made, Role, User};
 
 /// The `analysis` of a job that imports.
 pub const IMPORT: &str = "import";
+/// As a browser would.
+const FILES_AT_ONCE: usize = 4;
 const MOST_PATTERNS: usize = 10_000;
 /// Someone is waiting for a listing.
 const LISTING_PATIENCE: Duration = Duration::from_secs(90);
@@ -105,7 +110,12 @@ impl Service {
         progress.stage("reading", 0.9..1.0, 1);
         let name = request.name.or(Some(source.title.chars().take(200).collect()));
         let upload = Upload { files, name, kind: request.kind, options: request.options, project: Some(project) };
-        let draft = self.first_draft(user, upload, &[]).await?;
+        let draft = self.first_draft(user, upload, &[]).await.map_err(|mut error| {
+            if error.code == Code::InvalidFile && source.files.len() > 1 {
+                error.detail += " If some of the record's files are not data, choose the others with `files`.";
+            }
+            error
+        })?;
         let DatasetVersion { id, name, kind, summary, .. } = &draft.stored;
         let result = json!({"dataset": id, "name": name, "kind": kind, "summary": summary, "source": source});
         let licence = source.licence.as_ref().map(|licence| format!(" Its licence is {licence}.")).unwrap_or_default();
@@ -113,7 +123,9 @@ impl Service {
         let mut transaction = self.store.begin().await?;
         draft.save(&mut transaction, user).await?;
         transaction.set_source(*id, 1, &source).await?;
-        Ok(finish(transaction, lease, &result, sentence).await?)
+        finish(transaction, lease, &result, sentence).await?;
+        self.parsed.insert(draft.stored.sha256, draft.data);
+        Ok(())
     }
 
     /// Brings an imported dataset up to date with its source, and returns its latest version. A new version is made
@@ -209,40 +221,46 @@ async fn download(
     }
     offered.sort_by(|a, b| a.name.cmp(&b.name));
     progress.stage("downloading", 0.05..0.9, offered.len());
-    let mut spool = Spool::default();
+    let (empty, mut downloads) = (Spool::default(), Vec::new());
     for file in &offered {
         let known = known.binary_search_by(|known| known.name.cmp(&file.name)).ok().map(|at| &known[at]);
-        let mut tries = Tries::default();
-        source.files.push(loop {
-            match download_one(session, file, known, &mut spool).await {
-                Ok(file) => break file,
-                Err(failure) => tries.pause(failure).await?,
-            }
-        });
+        downloads.push(download_one(session, file, known, &empty));
+    }
+    let (mut spool, mut arriving) = (empty.clone(), stream::iter(downloads).buffer_unordered(FILES_AT_ONCE));
+    while let Some((file, bytes)) = arriving.try_next().await? {
+        spool.absorb(bytes)?;
+        source.files.push(file);
         progress.step()?;
     }
+    source.files.sort_by(|a, b| a.name.cmp(&b.name));
     Ok((source, spool))
 }
 
+/// The file, and a copy of the `empty` spool that holds its bytes unless they are the `known` ones.
 async fn download_one(
     session: &Session<'_>,
     offered: &Offered,
     known: Option<&SourceFile>,
-    spool: &mut Spool,
-) -> Attempt<SourceFile> {
-    let fetched = match known {
-        Some(known) if offered.is_still(known) => None,
-        _ => session.fetch(offered, known).await?,
-    };
-    let Some(fetched) = fetched else { return Ok(known.cloned().unwrap_or_default()) };
-    let before = known.map(|_| spool.clone());
-    spool.receive(&offered.name, fetched.bytes).await.map_err(|error| {
-        let retry = if error.code == Code::PortalFailed { Retry::Soon } else { Retry::Never };
-        Failure { retry, ..error.into() }
-    })?;
-    let sha256 = spool.files().last().map(|file| file.sha256.clone()).unwrap_or_default();
-    if let Some(before) = before.filter(|_| known.is_some_and(|known| known.sha256 == sha256)) {
-        *spool = before;
+    empty: &Spool,
+) -> Attempt<(SourceFile, Spool)> {
+    let (mut tries, mut spool) = (Tries::default(), empty.clone());
+    if let Some(known) = known.filter(|known| offered.is_still(known)) {
+        return Ok((known.clone(), spool));
     }
-    Ok(SourceFile { sha256, ..fetched.file })
+    loop {
+        let failure = match session.fetch(offered, known).await {
+            Ok(None) => return Ok((known.cloned().unwrap_or_default(), spool)),
+            Ok(Some(Fetched { file, bytes })) => match spool.receive(&offered.name, bytes).await {
+                Ok(()) => {
+                    let sha256: String = spool.files().map(|file| file.sha256.as_str()).collect();
+                    let is_known = known.is_some_and(|known| known.sha256 == sha256);
+                    return Ok((SourceFile { sha256, ..file }, if is_known { empty.clone() } else { spool }));
+                }
+                Err(error) if error.code == Code::PortalFailed => Failure { retry: Retry::Soon, ..error.into() },
+                Err(error) => error.into(),
+            },
+            Err(failure) => failure,
+        };
+        tries.pause(failure).await?;
+    }
 }

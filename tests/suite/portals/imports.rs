@@ -39,6 +39,25 @@ fn every_portal_is_read_past_its_first_page(database: Database) {
 }
 
 #[test]
+fn a_ckan_dataset_may_link_to_its_data_and_its_home_page_and_repeat_a_name() {
+    let site = Mock::start(|request| {
+        let link = |path, format| json!({"url": request.url.join(path).unwrap(), "name": "Gaze", "format": format});
+        let resources =
+            [link("/export?part=0", "CSV"), link("/export?part=1", "CSV"), link("/about", "HTML"), link("/", "")];
+        match request.number("part") {
+            Some(part) => Answer::bytes(200, study(part as u64..part as u64 + 1, 1.0)),
+            None => Answer::json(200, json!({"success": true, "result": {"resources": resources}})),
+        }
+    });
+    let server = server_for(&Database::sqlite(), &[&site], &[]);
+    server.add_key("ckan", &site);
+    let dataset = server.import(json!({"url": site.url("dataset/gaze")}));
+    assert_eq!(names(&dataset["files"]), ["2/Gaze.csv", "Gaze.csv"]);
+    assert_eq!(dataset["source"]["left_out"], json!(["Gaze", "Gaze.html"]));
+    assert_eq!(site.requests().iter().filter(|request| !request.header("authorization").is_empty()).count(), 1);
+}
+
+#[test]
 fn a_doi_is_followed_to_its_portal_and_files_can_be_chosen() {
     let repository = Repository::holding(&[
         ("a1.csv", &study(0..1, 1.0)),

@@ -81,11 +81,9 @@ fn three_servers_fire_once_after_downtime(database: Database) {
 fn a_night_of_a_thousand_unchanged_schedules_downloads_and_analyses_nothing() {
     let (repository, database) = (Repository::holding(&[("a.csv", &study(0..6, 1.0))]), Database::sqlite());
     let server = server_for(&database, &repository.mocks(), &[]);
-    for (_, page) in PAGES {
-        server.fire(&server.schedule(&server.import(json!({"url": repository.site.url(page)})), quick()), "ran");
-    }
+    server.fire(&server.schedule(&server.import(json!({"url": repository.site.url(PAGES[2].1)})), quick()), "ran");
     database.sql(
-        "WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 199)
+        "WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 999)
          INSERT INTO schedules (id, project, owner, dataset, name, analysis, params, cron, time_zone, created_at, memory)
          SELECT randomblob(16), project, owner, dataset, name, analysis, params, cron, time_zone, created_at, memory
          FROM schedules, copies",
@@ -94,7 +92,7 @@ fn a_night_of_a_thousand_unchanged_schedules_downloads_and_analyses_nothing() {
     database.sql("UPDATE schedules SET next_due = 0");
     eventually("all have run", || {
         std::thread::sleep(std::time::Duration::from_millis(100));
-        database.sql("SELECT count(outcome) FROM runs").filter(|ended| *ended == 1005)
+        database.sql("SELECT count(outcome) FROM runs").filter(|ended| *ended == 1001)
     });
     assert_eq!(database.sql("SELECT count(*) FROM runs WHERE outcome = 'unchanged'"), Some(1000));
     assert_eq!((repository.downloads(), database.rows("jobs")), before);

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::guest::{Guest, Person};
 use super::id;
+use crate::portals::mock::{Answer, Mock};
 use crate::server::harness::{Database, Reply, Server, form};
 use crate::server::{quick, study};
 
@@ -71,6 +72,28 @@ const ROUTES: &[(&str, &str, Statuses)] = &[
     ("POST /api/v1/users", r#"{"name": "new"}"#, ADMINS),
     ("PATCH /api/v1/users/{id}", r#"{"disabled": true}"#, ADMINS),
     ("POST /api/v1/users/{id}/link", "", ADMINS),
+    ("POST /api/v1/imports", r#"{"url": "$mock", "project": "$projects"}"#, EDITORS_OR_OWNERS),
+    ("POST /api/v1/imports/preview", r#"{"url": "$mock", "project": "$projects"}"#, EDITORS_OR_OWNERS),
+    ("POST /api/v1/jobs/{id}/deposits", r#"{"url": "$mock"}"#, EDITORS_OR_OWNERS),
+    ("GET /api/v1/jobs/{id}/crate.zip", "", VIEWERS),
+    ("GET /api/v1/portal-keys?project=$projects", "", VIEWERS),
+    ("POST /api/v1/portal-keys", r#"{"portal": "ckan", "url": "$mock", "key": "k", "project": "$projects"}"#, EDITORS_OR_OWNERS),
+    ("DELETE /api/v1/portal-keys/{id}", "", EDITORS_OR_OWNERS),
+    ("GET /api/v1/schedules?project=$projects", "", VIEWERS),
+    ("POST /api/v1/schedules", r#"{"analysis": "roi", "dataset": "$datasets"}"#, EDITORS_OR_OWNERS),
+    ("GET /api/v1/schedules/{id}", "", VIEWERS),
+    ("PATCH /api/v1/schedules/{id}", "{}", EDITORS_OR_OWNERS),
+    ("DELETE /api/v1/schedules/{id}", "", EDITORS_OR_OWNERS),
+    ("POST /api/v1/schedules/{id}/run", "", EDITORS_OR_OWNERS),
+    ("GET /api/v1/schedules/{id}/runs", "", VIEWERS),
+    ("GET /api/v1/schedules/{id}/trend.png", "", VIEWERS),
+    ("GET /api/v1/schedules/{id}/trend.svg", "", VIEWERS),
+    ("GET /api/v1/schedules/{id}/trend.csv", "", VIEWERS),
+    ("GET /api/v1/webhooks?project=$projects", "", EDITORS_OR_OWNERS),
+    ("POST /api/v1/webhooks", r#"{"url": "$mock", "project": "$projects"}"#, EDITORS_OR_OWNERS),
+    ("DELETE /api/v1/webhooks/{id}", "", EDITORS_OR_OWNERS),
+    ("POST /api/v1/webhooks/{id}/test", "", EDITORS_OR_OWNERS),
+    ("GET /api/v1/webhooks/{id}/deliveries", "", EDITORS_OR_OWNERS),
 
     ("GET /?project=$projects", "", VIEWERS),
     ("GET /datasets?project=$projects", "", VIEWERS),
@@ -93,6 +116,27 @@ const ROUTES: &[(&str, &str, Statuses)] = &[
     ("GET /jobs/{id}/delete", "", EDITORS_OR_OWNERS),
     ("POST /jobs/{id}/delete", "", EDITORS_OR_OWNERS),
     ("POST /jobs/{id}/predict", FILE, VIEWERS),
+    ("GET /import?project=$projects", "", EDITORS_OR_OWNERS),
+    ("POST /import?project=$projects", "url=$mock", EDITORS_OR_OWNERS),
+    ("POST /import/files?project=$projects", "url=$mock&file=a", EDITORS_OR_OWNERS),
+    ("GET /jobs/{id}/deposit", "", EDITORS_OR_OWNERS),
+    ("POST /jobs/{id}/deposit", "url=$mock", EDITORS_OR_OWNERS),
+    ("GET /jobs/{id}/schedule", "", EDITORS_OR_OWNERS),
+    ("POST /jobs/{id}/schedule", "", EDITORS_OR_OWNERS),
+    ("GET /schedules?project=$projects", "", VIEWERS),
+    ("GET /schedules/{id}", "", VIEWERS),
+    ("POST /schedules/{id}/run", "", EDITORS_OR_OWNERS),
+    ("GET /schedules/{id}/settings", "", EDITORS_OR_OWNERS),
+    ("POST /schedules/{id}/settings", "", EDITORS_OR_OWNERS),
+    ("GET /schedules/{id}/delete", "", EDITORS_OR_OWNERS),
+    ("POST /schedules/{id}/delete", "", EDITORS_OR_OWNERS),
+    ("GET /connections?project=$projects", "", VIEWERS),
+    ("POST /connections/keys?project=$projects", "portal=ckan&url=$mock&key=k", EDITORS_OR_OWNERS),
+    ("POST /connections/keys/{id}/delete", "", EDITORS_OR_OWNERS),
+    ("POST /connections/webhooks?project=$projects", "receiver=$mock&events=job.ended", EDITORS_OR_OWNERS),
+    ("GET /connections/webhooks/{id}", "", EDITORS_OR_OWNERS),
+    ("POST /connections/webhooks/{id}/test", "", EDITORS_OR_OWNERS),
+    ("POST /connections/webhooks/{id}/delete", "", EDITORS_OR_OWNERS),
     ("GET /projects", "", USERS),
     ("POST /projects", "name=new", [401, 303, 303]),
     ("GET /projects/{id}", "", VIEWERS),
@@ -120,11 +164,16 @@ const ROUTES: &[(&str, &str, Statuses)] = &[
 ];
 
 /// What the routes' parameters stand for, each by the segment before it. All of it is the administrator's.
-fn furnish(server: &Server) -> Vec<(&'static str, String)> {
+fn furnish(server: &Server, mock: &str) -> Vec<(&'static str, String)> {
     let project = server.post("projects", &json!({"name": SECRET})).expect(201);
     let dataset = server.post_form("datasets", &study(), &[("name", SECRET), ("project", id(&project))]).expect(201);
     let job = server.analyse("sequence_svm", &dataset, &quick());
     let (admin, token) = (server.get("me").expect(200), server.post("tokens", &json!({"name": SECRET})).expect(201));
+    let key = json!({"portal": "zenodo", "url": mock, "key": "k", "project": project["id"]});
+    let key = server.post("portal-keys", &key).expect(201);
+    let webhook = server.post("webhooks", &json!({"url": mock, "project": project["id"]})).expect(201);
+    let schedule = server.post("schedules", &json!({"analysis": "roi", "dataset": dataset["id"]})).expect(201);
+    server.post(&format!("schedules/{}/run?wait=60", id(&schedule)), &json!({})).expect(200);
     let named = [
         ("projects", id(&project)),
         ("datasets", id(&dataset)),
@@ -136,6 +185,11 @@ fn furnish(server: &Server) -> Vec<(&'static str, String)> {
         ("files", "study.csv"),
         ("artifacts", "sweep.csv"),
         ("analyses", "roi"),
+        ("mock", mock),
+        ("portal-keys", id(&key)),
+        ("keys", id(&key)),
+        ("webhooks", id(&webhook)),
+        ("schedules", id(&schedule)),
     ];
     named.map(|(noun, name)| (noun, name.to_owned())).into()
 }
@@ -164,8 +218,9 @@ fn served(guest: &Guest, things: &[(&str, String)]) -> BTreeSet<String> {
 }
 
 fn every_route_checks_who_asks(database: Database) {
-    let server = Server::start(&database, &[]);
-    let things = furnish(&server);
+    let mock = Mock::start(|_| Answer::bytes(204, ""));
+    let server = Server::start(&database, &["--allow-hosts", &mock.host()]);
+    let things = furnish(&server, &mock.url(""));
     let [outsider, viewer] = ["outsider", "viewer"].map(|name| Person::invited(&server, name));
     let membership = json!({"name": "viewer", "role": "viewer"});
     server.post(&filled("projects/$projects/members", &things), &membership).expect(200);

@@ -1,7 +1,7 @@
 //! The pages, people and projects, through the real server and a real browser.
 
 pub mod access;
-mod browser;
+pub mod browser;
 mod forms;
 pub mod guest;
 mod institution;
