@@ -33,4 +33,5 @@ CREATE TABLE job_requests (
 
 CREATE INDEX memberships_by_project ON memberships (project);
 -- It holds all that a list is filtered by, so a search reads only the rows that it shows.
-CREATE INDEX jobs_listed ON jobs (project, id, state, analysis, dataset);
+DROP INDEX jobs_by_project;
+CREATE INDEX jobs_by_project ON jobs (project, id, state, analysis, dataset);

@@ -17,7 +17,7 @@ use crate::store::{DatasetVersion, Holdings, Role, User};
 
 const MOST_POINTS: usize = 2500;
 const MOST_IN_GALLERY: usize = 12;
-const MOST_COLUMNS: usize = 6;
+const MOST_COLUMNS: usize = 4;
 
 /// How an analysis would fare on a dataset with its default parameters.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -135,7 +135,7 @@ fn gestures(data: &Gestures) -> Figure {
     let panels = drawn.unique_by(|(label, _)| *label).take(MOST_IN_GALLERY).map(|(label, ink)| {
         Panel::strokes(label, ink.strokes().map(|stroke| stroke.iter().map(|point| [point.re, point.im]).collect()))
     });
-    Figure::grid("One gesture of each of the first classes", panels)
+    Figure::grid("One gesture of each of the first classes", panels).columns(4)
 }
 
 fn images(data: &Images) -> Figure {
@@ -143,14 +143,14 @@ fn images(data: &Images) -> Figure {
     let panels = (0..count)
         .step_by(count.div_ceil(MOST_IN_GALLERY).max(1))
         .map(|row| Panel::picture(data.table.columns[1].text(row), Image::new(data.photographs[row].whole.clone())));
-    Figure::grid("Some of the images, with their labels", panels)
+    Figure::grid("Some of the images, with their labels", panels).columns(4)
 }
 
 fn columns(table: &Table) -> Figure {
     let panels = table.columns.iter().filter_map(distribution).take(MOST_COLUMNS);
-    let panels = panels.map(|panel| panel.size(170.0, 110.0)).collect_vec();
+    let panels = panels.map(|panel| panel.size(200.0, 120.0)).collect_vec();
     let title = if panels.is_empty() { "No column holds numbers or a few names" } else { "The first columns' values" };
-    Figure::grid(title, panels).columns(3)
+    Figure::grid(title, panels).columns(2)
 }
 
 /// None for ids and free text, which have no shape to show.
@@ -159,6 +159,7 @@ fn distribution(column: &Column) -> Option<Panel> {
     const MOST_NAMES: usize = 8;
     let rows = Axis::linear("Rows").from_zero().whole();
     let panel = match &column.values {
+        Values::Numbers(numbers) if numbers.array_windows().all(|[one, next]| next - one == 1.0) => return None,
         Values::Numbers(numbers) => {
             let known = || numbers.iter().copied().filter(|number| number.is_finite());
             let (low, high) = known().minmax().into_option().filter(|(low, high)| low < high)?;

@@ -49,7 +49,7 @@ pub async fn show(
                 }
                 @if let Some(audit) = &dataset.contents.audit { (account(audit)) }
             }
-            figure.card { div.paper { img src=(link("picture.svg")) alt="A picture of the data, whose first rows follow below"; } }
+            figure.card.tall { div.paper { img src=(link("picture.svg")) alt="A picture of the data, whose first rows follow below"; } }
         }
         @if may_run {
             h2 { "Ask a question" }
@@ -86,6 +86,8 @@ pub async fn show(
 fn account(audit: &Audit) -> Markup {
     let columns = audit.files.iter().flat_map(|file| &file.columns);
     let columns = columns.unique_by(|column| (&column.column, &column.meaning, &column.unit)).collect_vec();
+    let (same, columns): (Vec<_>, Vec<_>) =
+        columns.into_iter().partition(|column| column.column == column.meaning && column.unit.is_none());
     let rows = html! {
         @for column in &columns {
             tr { td { (column.column) } td { (column.meaning) } td { (column.unit.as_deref().unwrap_or_default()) } }
@@ -103,6 +105,9 @@ fn account(audit: &Audit) -> Markup {
         @if audit.left_out.total() > 0 { p.notice { "Left out: " (audit.left_out) "." } }
         @if columns.len() > MOST_COLUMNS { details.fold { summary { (words::counted(columns.len(), "column")) } (table) } }
         @else if !columns.is_empty() { (table) }
+        @if !same.is_empty() {
+            p.help.clamped { "Kept under their own names: " (same.iter().map(|column| &column.column).join(", ")) "." }
+        }
         @if !first.is_empty() { (notes(first)) }
         @if !rest.is_empty() { details.fold { summary { (words::counted(rest.len(), "more note")) } (notes(rest)) } }
     }
@@ -110,14 +115,14 @@ fn account(audit: &Audit) -> Markup {
 
 fn offer(dataset: &DatasetVersion, Suggestion { analysis: name, params, error }: &Suggestion) -> Markup {
     let link = format!("datasets/{}/analyses/{name}?version={}", dataset.id, dataset.version);
-    let label = params.as_ref().and_then(|params| params.get("label")?.as_str());
+    let label = params.as_ref().and_then(|params| params.get("label")?.as_str()).filter(|label| *label != "none");
     let about = html! { span.unseen { " " (words::title(name)) } };
     html! {
         form.card method="post" action=(link) {
             p.eyebrow { (words::title(name)) }
             h3 { (analysis::find(name).map_or("", |entry| entry.summary)) }
             @if let Some(label) = label { p.help { "With the labels in the column " code { (label) } "." } }
-            @if let Some(error) = error { p.help.clamped { (words::prose(&error.detail)) } }
+            @if let Some(error) = error { p.help.clamped { (words::prose(&words::without_parameter(error))) } }
             div.row {
                 @if error.is_none() { button.primary { "Run" (about) } }
                 a.button href=(link) { "Set up" (about) }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::Fields;
-use super::words::{capitalised, prose};
+use super::words::{prose, without_parameter};
 use crate::error::{Code, Error, Result};
 
 #[derive(Clone, Copy)]
@@ -46,8 +46,7 @@ impl<'a> Form<'a> {
     }
 
     pub fn mistake(&self, name: &str) -> Option<String> {
-        let error = self.error.filter(|error| error.parameter.as_deref() == Some(name))?;
-        Some(capitalised(error.detail.strip_prefix(&format!("`{name}`: ")).unwrap_or(&error.detail)))
+        self.error.filter(|error| error.parameter.as_deref() == Some(name)).map(without_parameter)
     }
 
     pub fn text(&self, name: &str, label: &str, help: &str) -> Markup {

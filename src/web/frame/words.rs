@@ -3,6 +3,8 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use crate::error::Error;
+
 const SPELLINGS: [(&str, &str); 22] = [
     ("svm", "SVM"),
     ("roi", "regions of interest"),
@@ -28,10 +30,22 @@ const SPELLINGS: [(&str, &str); 22] = [
     ("markov", "Markov"),
 ];
 
+const TITLES: [(&str, &str); 9] = [
+    ("p_value", "p-value"),
+    ("k_means", "k-means"),
+    ("k_medoids", "k-medoids"),
+    ("dollar_one", "$1"),
+    ("dollar_n", "$N"),
+    ("dollar_p", "$P"),
+    ("dollar_q", "$Q"),
+    ("n_protractor", "$N-Protractor"),
+    ("one_cent", "1¢"),
+];
+
 /// `min_duration_ms` as "Min duration (ms)".
 pub fn title(name: &str) -> String {
-    if name == "p_value" {
-        return "p-value".into();
+    if let Some((_, title)) = TITLES.iter().find(|(own, _)| *own == name) {
+        return (*title).into();
     }
     let spelt = |word| SPELLINGS.iter().find(|(own, _)| own == &word).map_or(word, |(_, spelling)| *spelling);
     let words = name.split('_').map(spelt).join(" ");
@@ -42,6 +56,12 @@ pub fn title(name: &str) -> String {
 pub fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// An error's detail, where it is plain which parameter it is about.
+pub fn without_parameter(error: &Error) -> String {
+    let prefix = format!("`{}`: ", error.parameter.as_deref().unwrap_or_default());
+    capitalised(error.detail.strip_prefix(&prefix).unwrap_or(&error.detail))
 }
 
 /// Text in which backticks mark code.
@@ -65,7 +85,8 @@ pub fn number(value: f64) -> String {
         return format!("{value:.2e}");
     }
     if value.fract() != 0.0 && value.abs() < 100.0 {
-        return format!("{value:.*}", (2.0 - value.abs().log10().floor()) as usize);
+        let text = format!("{value:.*}", (2.0 - value.abs().log10().floor()) as usize);
+        return text.trim_end_matches('0').trim_end_matches('.').into();
     }
     let digits = format!("{:.0}", value.abs());
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");

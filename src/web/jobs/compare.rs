@@ -82,6 +82,7 @@ fn differences(jobs: [&Job; 2]) -> Markup {
     let sides = jobs.map(|job| {
         let (name, version) = (job.dataset_name.as_deref().unwrap_or_default(), job.dataset_version.unwrap_or(1));
         let mut side = job.params.clone();
+        side.retain(|_, value| !schema::is_nothing(value));
         side.shift_insert(0, "dataset".into(), format!("{name}, version {version}").into());
         side
     });
@@ -89,7 +90,11 @@ fn differences(jobs: [&Job; 2]) -> Markup {
     let names = sides.iter().flat_map(|side| side.keys()).unique();
     let differing =
         names.filter(|name| sides[0].get(*name) != sides[1].get(*name) || is_other_data(name)).collect_vec();
-    let text = |value: Option<&Value>| value.filter(|value| !value.is_null()).map_or("–".into(), schema::plain);
+    let text = |value: Option<&Value>| match value {
+        None => "–".into(),
+        Some(value) if value.is_array() || value.get("min").is_some_and(Value::is_number) => schema::listed(value),
+        Some(value) => schema::plain(value),
+    };
     let rows = html! {
         @for name in &differing { tr { th scope="row" { (words::title(name)) } @for side in &sides { td { (text(side.get(*name))) } } } }
     };

@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::json::Object;
 use crate::service::{JobData, Service, Submission};
 use crate::store::{DatasetVersion, Role};
-use crate::web::schema::{self, Setting};
+use crate::web::schema::{self, Control, Setting};
 use crate::web::{Fields, Form, Page, Path, Visitor, datasets, parts, see, words};
 
 /// A job that ends this soon goes straight to its report.
@@ -31,7 +31,13 @@ impl Setup {
         let (dataset, data) = service.open_dataset(&visitor.user, id, query.number("version")?).await?;
         visitor.require(dataset.project, Role::Editor)?;
         let entry = analysis::find(&name).map_err(|error| Error::new(Code::NotFound, error.detail))?;
-        Ok(Self { entry, dataset, settings: schema::settings(&crate::api::standalone_params(entry), Some(&data)) })
+        let mut settings = schema::settings(&crate::api::standalone_params(entry), Some(&data));
+        settings.sort_by_key(|setting| match setting.control {
+            Control::Conditions(_) | Control::Several(_) => 0,
+            Control::Json => 2,
+            _ => 1,
+        });
+        Ok(Self { entry, dataset, settings })
     }
 
     /// What the defaults come to, or why they will not do. Once a parameter is set, they may come to something else.

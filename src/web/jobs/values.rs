@@ -8,17 +8,13 @@ use crate::json::Object;
 use crate::web::{parts, schema, words};
 
 pub fn facts(object: &Object) -> Markup {
-    let given = object.iter().filter(|(_, value)| !is_nothing(value));
+    let given = object.iter().filter(|(_, value)| !schema::is_nothing(value));
     html! { dl.facts { @for (name, value) in given { dt { (words::title(name)) } dd { (fact(name, value)) } } } }
 }
 
 /// By the names and in the form that the API takes.
 pub fn parameters(params: &Object) -> Markup {
     html! { dl.facts { @for (name, value) in params { dt { code { (name) } } dd { (value.to_string()) } } } }
-}
-
-fn is_nothing(value: &Value) -> bool {
-    value.is_null() || value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Object::is_empty)
 }
 
 fn fact(name: &str, value: &Value) -> Markup {

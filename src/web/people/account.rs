@@ -95,6 +95,7 @@ fn ways_in(site: &Site, account: &Account, form: Form) -> Markup {
         div.stack {
             form.card.stack method="post" action="account/password" {
                 h2 { "Password" }
+                input hidden value=(account.name) autocomplete="username";
                 @if account.has_password {
                     (form.secret(Labelled { name: "current", label: "Present password", help: "" }, "current-password"))
                 }

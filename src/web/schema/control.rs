@@ -4,7 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::typed::{self, Count, Mistake};
+use super::typed::{self, Count, Mistake, is_nothing};
 use super::{alternatives, conditions};
 use crate::dataset::{Dataset, Values, natural_order};
 use crate::web::frame::Labelled;
@@ -90,7 +90,8 @@ impl Control {
 
     pub fn show(&self, form: Form, field: Labelled, automatic: &Value, may_be_blank: bool) -> Markup {
         let blank = match self.in_words(automatic) {
-            text if text.is_empty() => "Automatic".into(),
+            text if text.is_empty() && field.help.contains("default") => "Automatic".into(),
+            text if text.is_empty() => "Not set".into(),
             text if may_be_blank => format!("Automatic: {text}"),
             text => text,
         };
@@ -98,8 +99,7 @@ impl Control {
             let choices = may_be_blank.then(|| (String::new(), blank.clone())).into_iter().chain(choices).collect_vec();
             form.select(field.name, field.label, field.help, &choices)
         };
-        let if_none =
-            html! { @if !automatic.is_null() { p.help { "With none ticked: " (self.in_words(automatic)) "." } } };
+        let if_none = html! { @if may_be_blank && !automatic.is_null() { p.help { "With none ticked: " (self.in_words(automatic)) "." } } };
         match self {
             Self::Choice(choices) => select(choices.clone()),
             Self::Flag => select(vec![("true".into(), "Yes".into()), ("false".into(), "No".into())]),
@@ -124,7 +124,7 @@ impl Control {
 
     pub fn write(&self, name: &str, value: &Value, fields: &mut Fields) {
         match self {
-            _ if value.is_null() || value.as_array().is_some_and(Vec::is_empty) => {}
+            _ if is_nothing(value) => {}
             Self::Several(_) | Self::Features(_) => {
                 let (names, others): (Vec<_>, Vec<_>) = typed::items(value).iter().partition(|item| item.is_string());
                 names.into_iter().for_each(|item| fields.add(name, typed::plain(item)));

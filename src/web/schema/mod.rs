@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 pub use control::Control;
-pub use typed::{Count, numbers, plain};
+pub use typed::{Count, is_nothing, listed, numbers, plain};
 
 use super::frame::Labelled;
 use super::{Fields, Form, words};

@@ -3,6 +3,8 @@
 use itertools::Itertools;
 use serde_json::{Number, Value, json};
 
+use crate::json::Object;
+
 /// What is wrong with an entry, and the cure.
 pub type Mistake = String;
 
@@ -17,6 +19,10 @@ pub enum Count {
 }
 
 const LONGEST_RANGE: u64 = 1000;
+
+pub fn is_nothing(value: &Value) -> bool {
+    items(value).is_empty() || value.as_object().is_some_and(Object::is_empty)
+}
 
 pub fn items(value: &Value) -> &[Value] {
     match value {

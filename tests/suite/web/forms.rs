@@ -136,7 +136,8 @@ fn users_text_stays_text() {
     let server = Server::on_sqlite();
     let admin = Guest::admin(&server);
     let csv = String::from_utf8(study()[0].bytes.to_vec()).unwrap();
-    let csv = csv.replace("search", &format!("={TAG}")).replace("scene", TAG).replace("label", TAG);
+    let csv = csv.replace("search", &format!("={TAG}")).replace("explore", &format!("={TAG}!"));
+    let csv = csv.replace("scene", TAG).replace("label", TAG);
     let files = [File::new(format!("{TAG}.csv"), csv)];
     let project = server.post("projects", &json!({"name": TAG})).expect(201);
     server.post("users", &json!({"name": TAG, "project": project["id"]})).expect(201);
