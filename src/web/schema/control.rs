@@ -90,8 +90,8 @@ impl Control {
 
     pub fn show(&self, form: Form, field: Labelled, automatic: &Value, may_be_blank: bool) -> Markup {
         let blank = match self.in_words(automatic) {
-            text if text.is_empty() && field.help.contains("default") => "Automatic".into(),
-            text if text.is_empty() => "Not set".into(),
+            text if text.is_empty() && !field.help.is_empty() && !field.help.contains("default") => "Not set".into(),
+            text if text.is_empty() => "Automatic".into(),
             text if may_be_blank => format!("Automatic: {text}"),
             text => text,
         };
