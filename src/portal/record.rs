@@ -104,6 +104,11 @@ impl Offered {
 }
 
 impl Source {
+    /// Whether one of its files has these bytes.
+    pub fn has(&self, sha256: &str) -> bool {
+        self.files.iter().any(|file| file.sha256 == sha256)
+    }
+
     pub(super) fn new(address: &Address, url: impl ToString, title: Option<String>) -> Self {
         Self {
             address: address.clone(),

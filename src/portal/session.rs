@@ -98,6 +98,7 @@ impl Session<'_> {
             (401 | 403, None) => " If the data is restricted, give the project a key for this portal.",
             (404, _) => " Check the address. Unpublished data needs a key for the portal.",
             (429, _) => " The portal limits how often it is asked. Try again later; a key often raises the limit.",
+            (500.., _) => " The portal seems to be down. Try again later.",
             (300..=399, _) => " The portal seems to have moved: store its key under its new address.",
             _ => "",
         };

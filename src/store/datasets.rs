@@ -59,7 +59,7 @@ pub struct StoredFile {
     /// In bytes.
     pub size: usize,
     pub sha256: String,
-    /// The version that brought it.
+    /// The version that brought it. A portal's files all count as the first's.
     pub version: i64,
 }
 
@@ -108,8 +108,11 @@ impl Store {
     pub async fn contents(&self, dataset: &DatasetVersion) -> Result<Contents> {
         let select = "SELECT options, files, audit FROM dataset_versions WHERE dataset = $1 AND version = $2";
         let row = self.read(sql!(select, dataset.id, dataset.version)).await?.pop().ok_or_else(deleted)?;
+        let files: Vec<StoredFile> = row.json("files")?;
+        // Once uploads have replaced all of a source's files, the data is no longer from there.
         let source = self.source(dataset.id, dataset.version).await?;
-        Ok(Contents { options: row.json("options")?, files: row.json("files")?, audit: row.json("audit")?, source })
+        let source = source.filter(|source| files.iter().any(|file| source.has(&file.sha256)));
+        Ok(Contents { options: row.json("options")?, files, audit: row.json("audit")?, source })
     }
 
     pub async fn datasets(&self, project: Uuid, filter: &DatasetFilter) -> Result<Page<DatasetVersion>> {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::analysis::classifier::percent;
 use crate::store::{Basis, Conclusion, Look, Memory, RunChanges, Shift};
 
 /// Why there is something to analyse. Empty if there is nothing.
@@ -81,9 +82,11 @@ fn causes(changes: &RunChanges) -> Option<String> {
 
 fn movement(changes: &RunChanges) -> Option<String> {
     let (name, shift) = changes.figures.first().filter(|(_, shift)| shift.after.is_some())?;
-    let (name, after) = (figure_name(name), number(shift.after?));
+    let is_share = ["accuracy", "error"].contains(&name.as_str());
+    let written = |value: f64| if is_share { percent(value) } else { number(value) };
+    let (name, after) = (figure_name(name), written(shift.after?));
     Some(match shift.before {
-        Some(before) if shift.after != Some(before) => format!("{name} went from {} to {after}.", number(before)),
+        Some(before) if shift.after != Some(before) => format!("{name} went from {} to {after}.", written(before)),
         Some(_) => format!("{name} is still {after}."),
         None => format!("{name} is {after}."),
     })

@@ -123,7 +123,7 @@ impl Service {
     async fn check_deposit(&self, project: Uuid, request: &DepositRequest) -> Result<PortalKey> {
         let key = self.key_at(project, &parse_url("url", &request.url)?).await?;
         let key = key.filter(|key| key.portal.takes_deposits()).ok_or_else(|| {
-            let cure = "Its owner can add one under Connections, or with POST /portal-keys.";
+            let cure = "Its owner can add one under Portal keys and webhooks, or with POST /portal-keys.";
             Error::parameter(
                 "url",
                 format!("the project has no Dataverse, Zenodo or CKAN key for this address. {cure}"),

@@ -132,7 +132,8 @@ impl Service {
     /// only of files that all arrived whole and could be read.
     pub(super) async fn refresh(&self, user: &User, dataset: Uuid) -> Attempt<DatasetVersion> {
         let last = self.find_dataset(user, dataset, None, Role::Editor).await?;
-        let Some(known) = self.store.source(dataset, last.version).await? else { return Ok(last) };
+        let mut contents = self.store.contents(&last).await?;
+        let Some(known) = contents.source.take() else { return Ok(last) };
         let (session, record) = self.look_up(last.project, Located::At(known.address.latest())).await?;
         let record = record.choose(&known.choice)?;
         let (source, fresh) = download(&session, record, &known.files, &Progress::default()).await?;
@@ -154,7 +155,7 @@ impl Service {
         }
         // The source's files all rank as the first version's. So they read as a fresh import would, and the labels
         // and corrections that were uploaded since still lie on top.
-        let (contents, mut files) = (self.store.contents(&last).await?, fresh.clone());
+        let mut files = fresh.clone();
         for file in contents.files {
             if !has_changed(&file.name) {
                 files.fetch(&self.store, dataset, file).await?;

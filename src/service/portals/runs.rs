@@ -72,8 +72,11 @@ impl Service {
             .await?;
         transaction.add_requested_params(id, &params).await?;
         if transaction.await_job(claim, id, &basis).await? {
+            let mut changes = self.store.changes();
             transaction.commit().await?;
             self.store.announce(Change::JobQueued).await;
+            // A short job is then concluded at once, and not at the next poll.
+            changes.wait_for(Change::JobEnded(id), Duration::from_secs(1)).await;
         }
         Ok(())
     }

@@ -146,7 +146,8 @@ fn files(DatasetVersion { id, version, latest_version, sha256, contents, .. }: &
             tr {
                 td { a href={ "api/v1/datasets/" (id) "/files/" (in_url(&file.name)) "?version=" (version) } { (file.name) } }
                 td { (ByteSize(file.size as u64)) }
-                td { (file.version) }
+                @let is_imported = contents.source.as_ref().is_some_and(|source| source.has(&file.sha256));
+                td { @if is_imported { "The source" } @else { (file.version) } }
             }
         }
     };

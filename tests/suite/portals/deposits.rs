@@ -59,8 +59,7 @@ fn a_deposit_that_is_interrupted_or_repeated_makes_one_record(database: Database
         assert_eq!((&job["state"], &job["attempts"]), (&json!("succeeded"), &json!(3)), "{portal}: {}", job["error"]);
         let [draft] = &shelves.records()[..] else { panic!("{portal} has {} records", shelves.records().len()) };
         let names = |record: &Record| record.files.iter().map(|file| file.name.clone()).sorted().join(" ");
-        let right =
-            "accuracy.png confusion.csv confusion.png crate.zip methods.txt result.json";
+        let right = "accuracy.png confusion.csv confusion.png crate.zip methods.txt result.json";
         assert_eq!(names(draft), right);
         assert!(!draft.published && job["result"]["published"] == false);
         assert!(mentions(draft, "balanced_accuracy") && !mentions(draft, "person0"), "{portal}");

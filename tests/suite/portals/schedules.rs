@@ -181,6 +181,11 @@ fn what_was_added_here_survives_a_refresh() {
     let latest = server.get(&path_of(&dataset)).expect(200);
     assert_eq!((&latest["version"], &latest["options"]), (&json!(3), &dataset["options"]));
     assert_eq!(server.get(&format!("{}/files/a.csv", path_of(&dataset))).bytes, study(0..4, 1.0));
+
+    let (versions, other) = (format!("{}/versions", path_of(&dataset)), [File::new("b.csv", study(30..35, 1.0))]);
+    assert_eq!(server.post_form(&versions, &other, &[("replace", "true")]).expect(201)["source"], Value::Null);
+    repository.put("a.csv", &study(0..2, 1.0));
+    assert_eq!(server.fire(&schedules[0], "ran")["changes"]["rows"]["after"], 20);
 }
 
 #[test]
