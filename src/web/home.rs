@@ -25,11 +25,19 @@ async fn show(State(service): State<Service>, visitor: Visitor) -> Result<Page> 
         div.columns {
             section.card {
                 div.titled { h2 { "Latest datasets" } a href="datasets" { "All datasets" } }
-                @if datasets.is_empty() { (parts::empty("Uploaded files will be listed here.")) } @else { (datasets::list(&datasets)) }
+                @if datasets.is_empty() {
+                    (parts::empty("Uploaded files will be listed here."))
+                } @else {
+                    (datasets::list(&datasets))
+                }
             }
             section.card {
                 div.titled { h2 { "Latest jobs" } a href="jobs" { "All jobs" } }
-                @if jobs.is_empty() { (parts::empty("Each analysis that is run leaves its report here.")) } @else { (jobs::list(&jobs, false)) }
+                @if jobs.is_empty() {
+                    (parts::empty("Each analysis that is run leaves its report here."))
+                } @else {
+                    (jobs::list(&jobs, false))
+                }
             }
         }
     };

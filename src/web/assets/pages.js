@@ -81,7 +81,8 @@ function keepCommandCurrent(form) {
     const reply = await own;
     const command = parsed(await reply.text()).querySelector("#curl pre");
     if (own !== latest) return;
-    form.querySelector("#curl pre").textContent = reply.ok && command ? command.textContent : "# A setting cannot be read.";
+    const text = reply.ok && command ? command.textContent : "# A setting cannot be read.";
+    form.querySelector("#curl pre").textContent = text;
   });
 }
 

@@ -119,7 +119,8 @@ canvas.addEventListener("pointermove", (event) => {
   if (!drag) return;
   if (!drag.row) return draw(box(drag.from, at));
   const moved = field(drag.row, "shape").value === "polygon" ? Infinity : 2;
-  write(drag.row, drag.numbers.map((number, index) => number + (index < moved ? at[index % 2] - drag.from[index % 2] : 0)));
+  const shift = (index) => (index < moved ? at[index % 2] - drag.from[index % 2] : 0);
+  write(drag.row, drag.numbers.map((number, index) => number + shift(index)));
 });
 canvas.addEventListener("pointerup", (event) => {
   if (!drag) return;

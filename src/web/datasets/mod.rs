@@ -92,7 +92,9 @@ async fn search(State(service): State<Service>, visitor: Visitor, query: Fields)
         }
         section.card {
             @if !found.items.is_empty() { (list(&found.items)) }
-            @else { (parts::empty(if is_filtered { "No dataset matches." } else { "This project has no datasets yet." })) }
+            @else {
+                (parts::empty(if is_filtered { "No dataset matches." } else { "This project has no datasets yet." }))
+            }
         }
         (parts::pager("datasets", &query, found.next))
     };
@@ -112,7 +114,9 @@ async fn ask_to_delete(State(service): State<Service>, visitor: Visitor, Path(id
     let consequences = html! {
         p { "This erases " strong { (dataset.name) } " for everyone in its project, and with it:" }
         ul {
-            li { (words::counted(holdings.files, "uploaded file")) ", in " (words::counted(holdings.versions, "version")) }
+            li {
+                (words::counted(holdings.files, "uploaded file")) ", in " (words::counted(holdings.versions, "version"))
+            }
             li { (words::counted(holdings.jobs, "job")) ", with all reports, figures and models" }
             @if holdings.schedules > 0 { li { (words::counted(holdings.schedules, "schedule")) ", with all history" } }
         }

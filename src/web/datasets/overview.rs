@@ -38,7 +38,10 @@ pub async fn show(
     let link = |part: &str| format!("api/v1/datasets/{id}/{part}?version={}", dataset.version);
     let body = html! {
         @if !is_latest {
-            p.notice { "This is an earlier version. " a href={ "datasets/" (id) } { "The latest is " (dataset.latest_version) } "." }
+            p.notice {
+                "This is an earlier version. "
+                a href={ "datasets/" (id) } { "The latest is " (dataset.latest_version) } "."
+            }
         }
         div.columns {
             section.card.stack {
@@ -49,7 +52,9 @@ pub async fn show(
                 }
                 @if let Some(audit) = &dataset.contents.audit { (account(audit)) }
             }
-            figure.card.tall { div.paper { img src=(link("picture.svg")) alt="A picture of the data, whose first rows follow below"; } }
+            figure.card.tall {
+                div.paper { img src=(link("picture.svg")) alt="A picture of the data, whose first rows follow below"; }
+            }
         }
         @if may_run {
             h2 { "Ask a question" }
@@ -100,10 +105,14 @@ fn account(audit: &Audit) -> Markup {
         p {
             "Read as " (audit.format) ". "
             @if audit.rows_kept == audit.rows_read { "Every row was kept." }
-            @else { (words::number(audit.rows_kept as f64)) " of " (words::counted(audit.rows_read, "row")) " were kept." }
+            @else {
+                (words::number(audit.rows_kept as f64)) " of " (words::counted(audit.rows_read, "row")) " were kept."
+            }
         }
         @if audit.left_out.total() > 0 { p.notice { "Left out: " (audit.left_out) "." } }
-        @if columns.len() > MOST_COLUMNS { details.fold { summary { (words::counted(columns.len(), "column")) } (table) } }
+        @if columns.len() > MOST_COLUMNS {
+            details.fold { summary { (words::counted(columns.len(), "column")) } (table) }
+        }
         @else if !columns.is_empty() { (table) }
         @if !same.is_empty() {
             p.help.clamped { "Kept under their own names: " (same.iter().map(|column| &column.column).join(", ")) "." }
@@ -144,7 +153,11 @@ fn files(DatasetVersion { id, version, latest_version, sha256, contents, .. }: &
     let rows = html! {
         @for file in contents.files.iter().take(MOST_FILES) {
             tr {
-                td { a href={ "api/v1/datasets/" (id) "/files/" (in_url(&file.name)) "?version=" (version) } { (file.name) } }
+                td {
+                    a href={ "api/v1/datasets/" (id) "/files/" (in_url(&file.name)) "?version=" (version) } {
+                        (file.name)
+                    }
+                }
                 td { (ByteSize(file.size as u64)) }
                 @let is_imported = contents.source.as_ref().is_some_and(|source| source.has(&file.sha256));
                 td { @if is_imported { "The source" } @else { (file.version) } }
@@ -159,7 +172,9 @@ fn files(DatasetVersion { id, version, latest_version, sha256, contents, .. }: &
             @if *latest_version > 1 {
                 div.row {
                     @if *version > 1 { a href={ "datasets/" (id) "?version=" (version - 1) } { "The version before" } }
-                    @if version < latest_version { a href={ "datasets/" (id) "?version=" (version + 1) } { "The version after" } }
+                    @if version < latest_version {
+                        a href={ "datasets/" (id) "?version=" (version + 1) } { "The version after" }
+                    }
                 }
             }
             p.help { "SHA-256 " (sha256) }

@@ -144,7 +144,9 @@ impl Reading {
                 (form.summary())
                 input type="hidden" name="kind" value=(self.kind);
                 @if !columns.is_empty() {
-                    section.card.stack { h2 { "Which of your columns is which?" } (schema::show_all(columns, form, &detected)) }
+                    section.card.stack {
+                        h2 { "Which of your columns is which?" } (schema::show_all(columns, form, &detected))
+                    }
                 }
                 section.card.stack {
                     h2 { "Everything else" }

@@ -108,14 +108,18 @@ impl Editor {
                     a href={ "datasets/" (self.stored.id) "/reading" } { "Say where it stood" } " to draw on it."
                 }
             }
-            svg #canvas viewBox={ (left) " " (top) " " (width) " " (height) } role="img" aria-label="The stimulus, its fixations and its regions" {
+            svg #canvas viewBox={ (left) " " (top) " " (width) " " (height) } role="img"
+                aria-label="The stimulus, its fixations and its regions" {
                 rect.screen x=(left) y=(top) width=(width) height=(height) {}
                 @if let Some(image) = image {
-                    image href=(image.data_uri) x=(left) y=(top) width=(width) height=(height) preserveAspectRatio="none" {}
+                    image href=(image.data_uri) x=(left) y=(top) width=(width) height=(height)
+                        preserveAspectRatio="none" {}
                 }
                 path.gaze d=(positions.iter().map(|[x, y]| format!("M{} {}h0", *x as f32, *y as f32)).join("")) {}
                 g #shapes {
-                    @for shape in outlines { polygon.region points=(shape.outline().as_flattened().iter().join(" ")) {} }
+                    @for shape in outlines {
+                        polygon.region points=(shape.outline().as_flattened().iter().join(" ")) {}
+                    }
                 }
             }
         })
@@ -148,10 +152,12 @@ impl Editor {
                 input type="hidden" name="version" value=(self.stored.version);
                 (parts::table("Regions", &["Name", "Shape", "Coordinates", "Lies on", "Action"], entered))
                 p.help {
-                    "Coordinates are left, top, width and height, or a polygon's corners as x, y; x, y. Clear a row's name \
-                     and coordinates to remove it."
+                    "Coordinates are left, top, width and height, or a polygon's corners as x, y; x, y. Clear a row's \
+                     name and coordinates to remove it."
                 }
-                div.row { button.primary { "Save the regions" } a.button href={ "datasets/" (id) } { "Back to the dataset" } }
+                div.row {
+                    button.primary { "Save the regions" } a.button href={ "datasets/" (id) } { "Back to the dataset" }
+                }
             }
         };
         let lead = "They are kept with the dataset, and are the letters of the encoding “drawn”.";

@@ -33,7 +33,8 @@ pub fn upload_form(visitor: &Visitor, form: Form) -> Markup {
          are. Up to {MOST_UPLOAD}."
     );
     html! {
-        form #upload .card.stack method="post" enctype="multipart/form-data" action={ "datasets?project=" (visitor.project.id) } {
+        form #upload .card.stack method="post" enctype="multipart/form-data"
+            action={ "datasets?project=" (visitor.project.id) } {
             (form.summary())
             (drop_zone("Drop files here", &help, "Upload"))
             details.fold open[form.error.is_some()] {
@@ -54,7 +55,11 @@ pub fn more_files_form(dataset: Uuid, form: Form) -> Markup {
     html! {
         form #upload .stack method="post" enctype="multipart/form-data" action={ "datasets/" (dataset) "/files" } {
             (form.summary())
-            (drop_zone("Add files", "More recordings, the stimuli's images or a table of labels. They make a new version.", "Add"))
+            (drop_zone(
+                "Add files",
+                "More recordings, the stimuli's images or a table of labels. They make a new version.",
+                "Add",
+            ))
         }
     }
 }

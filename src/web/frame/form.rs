@@ -60,7 +60,9 @@ impl<'a> Form<'a> {
         let control = html! {
             input id=(id(name)) name=(name) value=(self.fields.exact(name)) placeholder=(placeholder) list=[&list]
                 autocapitalize="none" spellcheck="false" aria-describedby=[about] aria-invalid=(wrong) autofocus[wrong];
-            @if let Some(choices) = choices { datalist id=[&list] { @for choice in choices { option value=(choice) {} } } }
+            @if let Some(choices) = choices {
+                datalist id=[&list] { @for choice in choices { option value=(choice) {} } }
+            }
         };
         self.around(field, control)
     }
@@ -124,7 +126,8 @@ impl<'a> Form<'a> {
     pub fn group(&self, field: Labelled, controls: Markup) -> Markup {
         let (wrong, about) = self.state(field);
         html! {
-            fieldset.field.wide id=(id(field.name)) aria-describedby=[about] tabindex=[wrong.then_some(-1)] autofocus[wrong] {
+            fieldset.field.wide id=(id(field.name)) aria-describedby=[about] tabindex=[wrong.then_some(-1)]
+                autofocus[wrong] {
                 legend { (field.label) } (controls) (self.about(field))
             }
         }

@@ -86,7 +86,9 @@ impl Page {
                 (response.status().canonical_reason().unwrap_or("Refused"), String::from_utf8_lossy(&body).into())
             }
         };
-        let body = html! { section.card.stack { p.refusal { (prose(&detail)) } p { a.button href="." { "Back to the start" } } } };
+        let body = html! {
+            section.card.stack { p.refusal { (prose(&detail)) } p { a.button href="." { "Back to the start" } } }
+        };
         Self::new(title, body).narrow()
     }
 
@@ -113,7 +115,9 @@ impl Page {
                     }
                     main #main .narrow[self.is_narrow] {
                         @if !self.crumbs.is_empty() {
-                            nav.crumbs aria-label="Breadcrumbs" { @for (text, link) in &self.crumbs { a href=(link) { (text) } } }
+                            nav.crumbs aria-label="Breadcrumbs" {
+                                @for (text, link) in &self.crumbs { a href=(link) { (text) } }
+                            }
                         }
                         div.heading {
                             div { h1 { (self.title) } @if let Some(lead) = &self.lead { p.lead { (lead) } } }

@@ -84,7 +84,9 @@ pub fn empty(text: &str) -> Markup {
 pub fn pager(path: &str, query: &Fields, next: Option<Uuid>) -> Markup {
     html! {
         div.row {
-            @if !query.text("cursor").is_empty() { a.button href={ (path) "?" (query.query_with("cursor", "")) } { "Newest" } }
+            @if !query.text("cursor").is_empty() {
+                a.button href={ (path) "?" (query.query_with("cursor", "")) } { "Newest" }
+            }
             @if let Some(next) = next { a.button href={ (path) "?" (query.query_with("cursor", next)) } { "Older" } }
         }
     }

@@ -16,7 +16,8 @@ use crate::web::people::{Provider, ProviderSettings};
 #[group(id = "pages")]
 pub struct Settings {
     /// Proxies whose X-Forwarded-For is believed, as addresses or networks
-    #[arg(long, env = "SCANLAB_TRUSTED_PROXIES", value_name = "ADDRESS,…", value_delimiter = ',', value_parser = network)]
+    #[arg(long, env = "SCANLAB_TRUSTED_PROXIES", value_name = "ADDRESS,…")]
+    #[arg(value_delimiter = ',', value_parser = network)]
     trusted_proxies: Vec<IpNet>,
     #[command(flatten)]
     provider: ProviderSettings,

@@ -68,7 +68,9 @@ pub fn without_parameter(error: &Error) -> String {
 pub fn prose(text: &str) -> Markup {
     html! {
         @if text.matches('`').count() % 2 == 1 { (text) } @else {
-            @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } }
+            @for (index, part) in text.split('`').enumerate() {
+                @if index % 2 == 1 { code { (part) } } @else { (part) }
+            }
         }
     }
 }

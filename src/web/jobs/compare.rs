@@ -35,7 +35,11 @@ async fn choose(service: &Service, visitor: &Visitor, first: Uuid) -> Result<Pag
     others.retain(|other| other.id != first);
     let body = html! {
         @if others.is_empty() {
-            div.card { (parts::empty("This is the project's only finished job of this analysis. Run it again with changes first.")) }
+            div.card {
+                (parts::empty(
+                    "This is the project's only finished job of this analysis. Run it again with changes first."
+                ))
+            }
         } @else {
             form.card action="jobs/compare" {
                 input type="hidden" name="job" value=(first);
@@ -55,7 +59,13 @@ fn side_by_side(reports: [Report; 2]) -> Page {
         div.columns {
             @for (Report { job, .. }, letter) in reports.iter().zip(["A", "B"]) {
                 div.stack {
-                    h2 { (letter) ": " a href={ "jobs/" (job.id) } { (words::title(&job.analysis)) } " " span.help { (parts::time(job.created_at)) } }
+                    h2 {
+                        (letter) ": " a href={ "jobs/" (job.id) } {
+                            (words::title(&job.analysis))
+                        } " " span.help {
+                            (parts::time(job.created_at))
+                        }
+                    }
                     @if job.finding.is_some() { (report::finding(job)) } @else { p { (parts::state(job.state)) } }
                 }
             }
@@ -96,7 +106,9 @@ fn differences(jobs: [&Job; 2]) -> Markup {
         Some(value) => schema::plain(value),
     };
     let rows = html! {
-        @for name in &differing { tr { th scope="row" { (words::title(name)) } @for side in &sides { td { (text(side.get(*name))) } } } }
+        @for name in &differing {
+            tr { th scope="row" { (words::title(name)) } @for side in &sides { td { (text(side.get(*name))) } } }
+        }
     };
     if differing.is_empty() {
         html! { p.muted { "They have the same data and parameters." } }

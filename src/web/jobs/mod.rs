@@ -53,7 +53,8 @@ pub fn list(jobs: &[Job], comparable: bool) -> Markup {
                 @let title = words::title(&job.analysis);
                 li {
                     @if comparable {
-                        input type="checkbox" name="job" value=(job.id) disabled[job.finding.is_none()] aria-label={ "Compare " (title) };
+                        input type="checkbox" name="job" value=(job.id) disabled[job.finding.is_none()]
+                            aria-label={ "Compare " (title) };
                     }
                     div {
                         a href={ "jobs/" (job.id) } { (title) }
@@ -94,12 +95,18 @@ async fn search(State(service): State<Service>, visitor: Visitor, query: Fields)
         form.filters role="search" action="jobs" {
             @if let Some(dataset) = &dataset { input type="hidden" name="dataset" value=(dataset.id); }
             @else { (form.text("search", "Dataset's name", "")) }
-            (form.select("analysis", "Analysis", "", &any_or(analysis::ALL.iter().map(|entry| entry.name.into()).collect())))
+            (form.select(
+                "analysis", "Analysis", "", &any_or(analysis::ALL.iter().map(|entry| entry.name.into()).collect())
+            ))
             (form.select("state", "State", "", &any_or(STATES.map(|state| state.to_string()).into())))
             button { "Search" }
         }
         @if found.items.is_empty() {
-            div.card { (parts::empty(if is_filtered { "No job matches." } else { "No jobs yet. Open a dataset, and ask it a question." })) }
+            div.card {
+                (parts::empty(
+                    if is_filtered { "No job matches." } else { "No jobs yet. Open a dataset, and ask it a question." }
+                ))
+            }
         } @else {
             form.card action="jobs/compare" {
                 div.row { button.small { "Compare" } span.help { "Tick two jobs to see them side by side." } }

@@ -71,7 +71,9 @@ fn actions(job: &Job, may_edit: bool) -> Markup {
     let (id, has_report) = (job.id, job.state == JobState::Succeeded);
     html! {
         @if let Some(dataset) = job.dataset.filter(|_| may_edit && job.state.has_ended()) {
-            a.button href={ "datasets/" (dataset) "/analyses/" (job.analysis) "?from=" (id) } { "Run again with changes" }
+            a.button href={ "datasets/" (dataset) "/analyses/" (job.analysis) "?from=" (id) } {
+                "Run again with changes"
+            }
         }
         @if has_report { a.button.primary href={ "api/v1/jobs/" (id) "/report.html" } { "Save the report" } }
         @if has_report || may_edit {
@@ -80,7 +82,9 @@ fn actions(job: &Job, may_edit: bool) -> Markup {
                 div {
                     @if has_report {
                         a href={ "jobs/compare?job=" (id) } { "Compare with another job" }
-                        a href={ "api/v1/jobs/" (id) "/result" } download="result.json" { "Download the result as JSON" }
+                        a href={ "api/v1/jobs/" (id) "/result" } download="result.json" {
+                            "Download the result as JSON"
+                        }
                         a href={ "api/v1/jobs/" (id) "/crate.zip" } { "Download all that reproduces it" }
                         @if may_edit {
                             a href={ "jobs/" (id) "/schedule" } { "Repeat nightly" }
@@ -95,7 +99,7 @@ fn actions(job: &Job, may_edit: bool) -> Markup {
 }
 
 fn prediction_form(job: Uuid) -> Markup {
-    let help = "Drop a file like the one that this job learnt from, to see what its model makes of it. The file is not stored.";
+    let help = "See what this job's model makes of a file like the one that it learnt from. The file is not stored.";
     html! {
         form method="post" enctype="multipart/form-data" action={ "jobs/" (job) "/predict" } {
             (datasets::drop_zone("Predict for a new file", help, "Predict"))
@@ -126,7 +130,8 @@ async fn focus(service: &Service, visitor: &Visitor, report: &Report, query: &Fi
         (form.summary_unless(&FOCUS))
         form.filters action={ "jobs/" (job.id) } {
             @for key in FOCUS {
-                (Setting::new(None, key, Control::among_values(&data, key).unwrap_or(Control::Text)).show(form, &Object::new()))
+                @let control = Control::among_values(&data, key).unwrap_or(Control::Text);
+                (Setting::new(None, key, control).show(form, &Object::new()))
             }
             button { "Draw the figures" }
         }
@@ -139,7 +144,13 @@ fn progress_of(job: &Job) -> Markup {
     let elapsed = job.started_at.map_or(0.0, |start| (Utc::now() - start).as_seconds_f64());
     html! {
         div.titled {
-            h2 { @if job.state == JobState::Queued { "Waiting for a worker" } @else { (words::capitalised(&job.progress.stage)) } }
+            h2 {
+                @if job.state == JobState::Queued {
+                    "Waiting for a worker"
+                } @else {
+                    (words::capitalised(&job.progress.stage))
+                }
+            }
             p.muted {
                 (format!("{:.0}%", 100.0 * fraction))
                 // Any sooner, and the guess would be wild.

@@ -41,7 +41,9 @@ pub async fn show(
             }
             section.card.stack {
                 (parts::grid("Predictions", &rows[..rows.len().min(MOST_SHOWN + 1)]))
-                @if predictions.len() > MOST_SHOWN { p.help { "The first " (MOST_SHOWN) " of " (predictions.len()) ". The download has them all." } }
+                @if predictions.len() > MOST_SHOWN {
+                    p.help { "The first " (MOST_SHOWN) " of " (predictions.len()) ". The download has them all." }
+                }
             }
         };
         // Nothing is stored, so the download is in the page.

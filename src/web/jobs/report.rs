@@ -47,7 +47,9 @@ pub fn finding(job: &Job) -> Markup {
         section.card.stack.finding {
             p.sentence { (words::prose(&finding.sentence)) }
             (parts::tiles(tiles.into_iter()))
-            @for note in result["notes"].as_array().into_iter().flatten().filter_map(Value::as_str) { p.notice { (words::prose(note)) } }
+            @for note in result["notes"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+                p.notice { (words::prose(note)) }
+            }
             @if left_out.total() > 0 { p.help { "Left out: " (left_out) "." } }
         }
     }
@@ -66,11 +68,21 @@ pub fn figure(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) 
     let image = html! { img src=(link("svg")) alt={ "Figure: " (words::title(&artifact.name)) }; };
     html! {
         figure.card {
-            @if let Medium::Page { .. } = medium { a.paper href=(link("svg")) { (image) } } @else { div.paper { (image) } }
+            @if let Medium::Page {
+                ..
+            } = medium {
+                a.paper href=(link("svg")) { (image) }
+            } @else {
+                div.paper { (image) }
+            }
             figcaption {
                 p { (words::prose(&artifact.caption)) }
                 @if let Medium::Page { .. } = medium {
-                    div.row { @for format in ["png", "svg"] { a.button.small href=(link(format)) download { (format.to_uppercase()) } } }
+                    div.row {
+                        @for format in ["png", "svg"] {
+                            a.button.small href=(link(format)) download { (format.to_uppercase()) }
+                        }
+                    }
                 }
             }
         }
@@ -84,9 +96,13 @@ pub fn exhibits(Report { job, exhibits, .. }: &Report, medium: Medium) -> Markup
         div.figures { @for exhibit in exhibits { (figure(job, exhibit, medium)) } }
         section.card.stack {
             h2 { "Methods, for your paper" }
-            div.copyable { p { (job.methods.as_deref().unwrap_or_default()) } button.small type="button" hidden { "Copy" } }
+            div.copyable {
+                p { (job.methods.as_deref().unwrap_or_default()) } button.small type="button" hidden { "Copy" }
+            }
         }
-        @if !tables.is_empty() { section.card.stack { h2 { "Tables and files" } @for own in tables { (table(job, own, medium)) } } }
+        @if !tables.is_empty() {
+            section.card.stack { h2 { "Tables and files" } @for own in tables { (table(job, own, medium)) } }
+        }
     }
 }
 
@@ -137,7 +153,8 @@ pub fn as_one_file(report: &Report) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="content-security-policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+                meta http-equiv="content-security-policy"
+                    content="default-src 'none'; img-src data:; style-src 'unsafe-inline'";
                 title { (title) }
                 style { (PreEscaped(assets::STYLE)) }
             }

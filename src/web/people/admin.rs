@@ -59,7 +59,10 @@ async fn page(service: &Service, visitor: &Visitor, form: Form<'_>, invited: Opt
             (form.summary_unless(&["name"]))
             div.fields {
                 (form.text("name", "Name", "What they will sign in with, such as their email address."))
-                (form.select("is_admin", "Standing", "Administrators invite and disable people.", &[("false", "Member"), ("true", "Administrator")]))
+                (form.select(
+                    "is_admin", "Standing", "Administrators invite and disable people.",
+                    &[("false", "Member"), ("true", "Administrator")]
+                ))
                 (form.select("project", "Project to join", "", &projects))
                 (form.select("role", "Role there", ROLE_HELP, &ROLES))
             }
@@ -81,12 +84,16 @@ fn row(visitor: &Visitor, account: &Account) -> Markup {
             }
             td {
                 form.row method="post" action={ "people/" (account.id) } {
-                    @if !account.disabled { button formaction={ "people/" (account.id) "/link" } { "New sign-in link" } }
+                    @if !account.disabled {
+                        button formaction={ "people/" (account.id) "/link" } { "New sign-in link" }
+                    }
                     @if account.id != visitor.user.id && account.name != ADMIN {
                         button name="is_admin" value=(!account.is_admin) {
                             @if account.is_admin { "Make a member" } @else { "Make an administrator" }
                         }
-                        button name="disabled" value=(!account.disabled) { @if account.disabled { "Enable" } @else { "Disable" } }
+                        button name="disabled" value=(!account.disabled) {
+                            @if account.disabled { "Enable" } @else { "Disable" }
+                        }
                     }
                 }
             }

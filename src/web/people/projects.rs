@@ -152,14 +152,19 @@ fn row(visitor: &Visitor, project: Uuid, member: &Member) -> Markup {
                 @if may_change && !member.is_own {
                     form.row method="post" action={ "projects/" (project) "/members" } {
                         input type="hidden" name="name" value=(member.name);
-                        select name="role" aria-label={ "Role of " (member.name) } { (options(&word(member.role), &ROLES)) }
+                        select name="role" aria-label={ "Role of " (member.name) } {
+                            (options(&word(member.role), &ROLES))
+                        }
                         button { "Change" }
                     }
                 } @else { (words::title(&word(member.role))) }
             }
             td {
                 @if !member.is_own && (may_change || is_self) {
-                    (parts::post_button(&format!("projects/{project}/members/{}/remove", member.id), if is_self { "Leave" } else { "Remove" }))
+                    (parts::post_button(
+                        &format!("projects/{project}/members/{}/remove", member.id),
+                        if is_self { "Leave" } else { "Remove" }
+                    ))
                 }
             }
         }

@@ -42,7 +42,8 @@ fn sign_in_page(site: &Site, fields: &Fields, error: Option<&Error>) -> Page {
                 input type="hidden" name="next" value=(fields.text("next"));
                 div.field {
                     label for="name" { "Name" }
-                    input #name name="name" value=(fields.text("name")) autocomplete="username" autocapitalize="none" required;
+                    input #name name="name" value=(fields.text("name")) autocomplete="username" autocapitalize="none"
+                        required;
                 }
                 (form.secret(Labelled { name: "password", label: "Password", help: "" }, "current-password"))
                 button.primary { "Sign in" }
@@ -107,7 +108,9 @@ async fn welcome_page(site: &Site, fields: &Fields, error: Option<&Error>) -> Re
                 (form.password("password", "Choose a password", PASSWORD_HELP))
                 button.primary { "Save it and start" }
                 // The server prints this user a new link at each start, so they cannot be locked out.
-                @if account.name == ADMIN && !account.has_password { button name="later" value="yes" { "Start without one for now" } }
+                @if account.name == ADMIN && !account.has_password {
+                    button name="later" value="yes" { "Start without one for now" }
+                }
             }
         }
     };

@@ -99,7 +99,9 @@ impl Control {
             let choices = may_be_blank.then(|| (String::new(), blank.clone())).into_iter().chain(choices).collect_vec();
             form.select(field.name, field.label, field.help, &choices)
         };
-        let if_none = html! { @if may_be_blank && !automatic.is_null() { p.help { "With none ticked: " (self.in_words(automatic)) "." } } };
+        let if_none = html! {
+            @if may_be_blank && !automatic.is_null() { p.help { "With none ticked: " (self.in_words(automatic)) "." } }
+        };
         match self {
             Self::Choice(choices) => select(choices.clone()),
             Self::Flag => select(vec![("true".into(), "Yes".into()), ("false".into(), "No".into())]),
