@@ -17,6 +17,7 @@ use crate::service::{MOST_UPLOAD, Spool, Upload};
 pub const MOST_TEXT: ByteSize = ByteSize::mib(2);
 /// The files, and room for the text fields and each part's headers.
 const MOST_BODY: u64 = MOST_UPLOAD.as_u64() + ByteSize::mib(32).as_u64();
+const MOST_UNSPOOLED: ByteSize = ByteSize::mib(32);
 
 pub struct Form {
     pub files: Spool,
@@ -28,22 +29,35 @@ pub fn is_multipart(headers: &HeaderMap) -> bool {
     media_type.to_ascii_lowercase().starts_with("multipart/form-data")
 }
 
+fn stated_size(request: &Request) -> Option<u64> {
+    request.headers().get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+}
+
 impl Form {
     /// Reads `file` and the text fields that are `known`.
-    pub async fn read(mut request: Request, known: &[&str]) -> Result<Self> {
+    pub async fn read(request: Request, known: &[&str]) -> Result<Self> {
+        Self::read_into(Spool::default(), request, known).await
+    }
+
+    /// The same, for files that will not be stored.
+    pub async fn read_unstored(request: Request, known: &[&str]) -> Result<Self> {
+        let is_small = stated_size(&request).is_some_and(|size| size <= MOST_UNSPOOLED.as_u64());
+        Self::read_into(if is_small { Spool::unstored() } else { Spool::default() }, request, known).await
+    }
+
+    async fn read_into(files: Spool, mut request: Request, known: &[&str]) -> Result<Self> {
         if !is_multipart(request.headers()) {
             let detail = "Send a multipart form, as in `curl -F file=@fixations.csv`.";
             return Err(Error::new(Code::UnsupportedMediaType, detail));
         }
-        let stated = request.headers().get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-        if let Some(size) = stated.filter(|size| *size > MOST_BODY) {
+        if let Some(size) = stated_size(&request).filter(|size| *size > MOST_BODY) {
             let detail = format!("The upload is {}, and the limit is {MOST_UPLOAD}. Split it.", ByteSize(size));
             return Err(Error::new(Code::TooLarge, detail));
         }
-        DefaultBodyLimit::max(MOST_BODY as usize).apply(&mut request);
+        DefaultBodyLimit::max(stated_size(&request).unwrap_or(MOST_BODY) as usize).apply(&mut request);
         let mut parts =
             Multipart::from_request(request, &()).await.map_err(|why| rejection(why.status(), why.body_text()))?;
-        let mut form = Self { files: Spool::default(), fields: Vec::new() };
+        let mut form = Self { files, fields: Vec::new() };
         while let Some(part) = parts.next_field().await? {
             match part.name().unwrap_or_default().to_owned() {
                 name if name == "file" => form.add_file(part).await?,

@@ -205,6 +205,6 @@ async fn predict(
     Path(id): Path<Uuid>,
     request: Request,
 ) -> Result<Json<Object>> {
-    let upload = Form::read(request, &["options", "kind"]).await?.into_upload()?;
+    let upload = Form::read_unstored(request, &["options", "kind"]).await?.into_upload()?;
     service.predict(&user, id, upload).await.map(Json)
 }

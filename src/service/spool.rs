@@ -28,6 +28,8 @@ const KEPT_IN_MEMORY: usize = 4 << 20;
 pub struct Spool {
     scratch: Scratch,
     files: Vec<(StoredFile, Vec<Place>)>,
+    /// The files as they came, if they are only to be read.
+    plain: Option<Vec<File>>,
 }
 
 /// The file has no name, so nothing is left behind even if the process is killed.
@@ -41,9 +43,21 @@ struct Place {
 }
 
 impl Spool {
+    /// For a few megabytes that are read once and never stored: they stay in memory, neither hashed nor packed.
+    pub fn unstored() -> Self {
+        Self { plain: Some(Vec::new()), ..Self::default() }
+    }
+
     /// Takes in a file, hashing and packing it while the rest arrives.
     pub async fn receive(&mut self, name: &str, parts: impl Stream<Item = Result<Bytes>>) -> Result<()> {
         self.check_name(name)?;
+        if let Some(plain) = &mut self.plain {
+            let bytes: Vec<u8> = parts.try_collect::<Vec<Bytes>>().await?.concat();
+            let file = StoredFile { name: name.into(), size: bytes.len(), sha256: String::new(), version: 1 };
+            self.files.push((file, Vec::new()));
+            plain.push(File::new(name, bytes));
+            return Ok(());
+        }
         let (before, mut size, mut hash) = (self.size(), 0, Sha256::new());
         let (mut chunk, mut places, mut packing) = (Vec::new(), Vec::new(), std::collections::VecDeque::new());
         let start_packing = |chunk: Vec<u8>| {
@@ -115,6 +129,7 @@ impl Spool {
 
     /// Writes the files that came with `version` to the database.
     pub(super) async fn save(&self, transaction: &mut Transaction, dataset: Uuid, version: i64) -> Result<()> {
+        assert!(self.plain.is_none(), "an unstored spool has no chunks to save");
         for (file, places) in self.files.iter().filter(|(file, _)| file.version == version) {
             for (position, &place) in places.iter().enumerate() {
                 let scratch = self.scratch.clone();
@@ -127,6 +142,9 @@ impl Spool {
 
     /// The files in memory, unpacked from the very chunks that are stored. It blocks.
     pub(super) fn unpack(&self) -> Result<Vec<File>> {
+        if let Some(plain) = &self.plain {
+            return Ok(plain.clone());
+        }
         let unpack = |(file, places): &(StoredFile, Vec<Place>)| {
             let mut bytes = vec![0; file.size];
             let chunks = bytes.par_chunks_mut(CHUNK).zip(places);
