@@ -4,7 +4,8 @@ use std::f64::consts::{FRAC_PI_4, SQRT_2};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use super::{cloud, path};
 use crate::dataset::gestures::{Ink, Point};
@@ -78,7 +79,7 @@ impl Kind {
 }
 
 /// How far a gesture may be turned to fit a template.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", expecting = "expected degrees from 0 to 180, \"invariant\" or \"sensitive\"")]
 pub enum Rotation {
     /// As published: a gesture is first turned to its indicative angle, so any turn is forgiven.
@@ -89,6 +90,17 @@ pub enum Rotation {
     #[serde(untagged)]
     Within(f64),
 }
+
+/// By hand, as the derive overlooks `untagged` on a single variant.
+impl PartialSchema for Rotation {
+    fn schema() -> RefOr<Schema> {
+        let degrees = ObjectBuilder::new().schema_type(Type::Number).minimum(Some(0)).maximum(Some(180));
+        let modes = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["invariant", "sensitive"]));
+        OneOfBuilder::new().item(degrees).item(modes).into()
+    }
+}
+
+impl ToSchema for Rotation {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recognizer {
