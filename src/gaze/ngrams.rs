@@ -31,7 +31,7 @@ struct Occurrence {
 /// A string, and how often an n-gram occurs in it.
 pub type Count = (u32, f32);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Ngrams {
     n: usize,
     letters: Vec<u8>,
@@ -50,17 +50,23 @@ pub struct Ngrams {
 impl Ngrams {
     /// Starts at n = 0.
     pub fn new(strings: &[Vec<u8>], weighting: Weighting, fitted: usize) -> Self {
-        let lengths: Vec<usize> = strings.iter().map(Vec::len).collect();
-        let total: usize = lengths.iter().sum();
-        let (mut letters, mut occurrences) = (Vec::with_capacity(total + strings.len()), Vec::with_capacity(total));
+        let mut ngrams = Self { weighting, fitted, ..Self::default() };
+        ngrams.restart(strings);
+        ngrams
+    }
+
+    /// Goes back to n = 0 with other strings, in the memory that it already has.
+    pub fn restart(&mut self, strings: &[Vec<u8>]) {
+        (self.n, self.lengths) = (0, strings.iter().map(Vec::len).collect());
+        self.letters.clear();
+        self.occurrences.clear();
         for (string, own) in (0..).zip(strings) {
-            letters.push(START);
-            let first = letters.len() as u32 + 1;
-            occurrences.extend((first..first + own.len() as u32).map(|start| Occurrence { start, string, ngram: 0 }));
-            letters.extend(own);
+            self.letters.push(START);
+            let starts = (self.letters.len() as u32 + 1..).take(own.len());
+            self.occurrences.extend(starts.map(|start| Occurrence { start, string, ngram: 0 }));
+            self.letters.extend(own);
         }
-        let (sorted, repeated, counts) = (vec![Occurrence::default(); total], Vec::new(), Vec::with_capacity(total));
-        Self { n: 0, letters, lengths, occurrences, sorted, repeated, counts, weighting, fitted }
+        self.sorted.resize(self.occurrences.len(), Occurrence::default());
     }
 
     pub fn lengthen_to(&mut self, n: usize) {

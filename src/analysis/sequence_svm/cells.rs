@@ -1,5 +1,7 @@
 //! The cells of the sweep, and their kernels.
 
+use std::sync::{Mutex, PoisonError};
+
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -74,17 +76,24 @@ impl<'a> Kernels<'a> {
         let numbered = cells.iter().enumerate().collect_vec();
         let families = numbered
             .chunk_by(|(_, a), (_, b)| (a.encoding, a.alphabet) == (b.encoding, b.alphabet) && a.ngram <= b.ngram);
+        // Fresh memory costs page faults, which would take a fifth of a small job.
+        let spares: Mutex<Vec<(Ngrams, Gram)>> = Mutex::default();
         let of_family = |family: &[(usize, &Cell)]| -> Result<Vec<T>> {
             let first = family[0].1;
             let reading = self.readings.iter().find(|(encoding, _)| *encoding == first.encoding);
             let strings = reading.map(|(_, reading)| reading.strings(first.alphabet)).unwrap_or_default();
-            let mut ngrams = Ngrams::new(&strings, self.weighting, self.fitted);
-            let (mut gram, mut workspace) = (Gram::new(self.size), workspace());
+            let spare = spares.lock().unwrap_or_else(PoisonError::into_inner).pop();
+            let (mut ngrams, mut gram) =
+                spare.unwrap_or_else(|| (Ngrams::new(&[], self.weighting, self.fitted), Gram::new(self.size)));
+            let mut workspace = workspace();
+            ngrams.restart(&strings);
             let of_cell = |&(position, cell): &(usize, &Cell)| {
                 ngrams.lengthen_to(cell.ngram);
                 visit(&mut workspace, position, &ngrams, &mut gram)
             };
-            family.iter().map(of_cell).collect()
+            let results = family.iter().map(of_cell).collect();
+            spares.lock().unwrap_or_else(PoisonError::into_inner).push((ngrams, gram));
+            results
         };
         let results: Vec<Vec<T>> =
             families.collect_vec().into_par_iter().with_max_len(1).map(of_family).collect::<Result<_>>()?;

@@ -140,34 +140,36 @@ fn ranks(values: &[f64]) -> Vec<u32> {
     ranks
 }
 
-/// How many of the quantiles k / `bins` of `count` values lie strictly below one that has `smaller` below it.
-fn bin(smaller: u32, count: u32, bins: usize) -> u8 {
-    ((bins as u32 * smaller).saturating_sub(1) / count.saturating_sub(1).max(1)) as u8
+/// For each number of smaller values among `count`, how many of the quantiles k / `bins` lie strictly below.
+fn bins_by_rank(count: usize, bins: usize) -> Vec<u8> {
+    let mut table = vec![0; count];
+    for bin in 1..bins {
+        let first_above = (bin * count.saturating_sub(1) / bins + 1).min(count);
+        let end = ((bin + 1) * count.saturating_sub(1) / bins + 1).min(count);
+        table[first_above..end].fill(bin as u8);
+    }
+    table
 }
 
 fn equal_shares(ranks: &[u32], bins: usize) -> Vec<u8> {
-    ranks.iter().map(|&smaller| bin(smaller, ranks.len() as u32, bins)).collect()
+    let table = bins_by_rank(ranks.len(), bins);
+    ranks.iter().map(|&smaller| table[smaller as usize]).collect()
 }
 
 /// Columns by x, then rows by y within each column.
 fn percentile_cells(path: &Scanpath, ranks: &[u32], downwards: &[u32], (columns, rows): (usize, usize)) -> Vec<u8> {
-    #[derive(Clone, Copy, Default)]
-    struct Column {
-        size: u32,
-        passed: u32,
-        last: Option<(f64, u8)>,
-    }
     let mut letters = equal_shares(ranks, columns);
     if rows > 1 {
-        let mut states = vec![Column::default(); columns];
-        letters.iter().for_each(|&column| states[usize::from(column)].size += 1);
+        let mut sizes = vec![0; columns];
+        letters.iter().for_each(|&column| sizes[usize::from(column)] += 1);
+        // For each column: its rows by rank, how many fixations have passed, and the last one's y and row.
+        let mut states = sizes.into_iter().map(|size| (bins_by_rank(size, rows), 0, f64::NAN, 0)).collect_vec();
         for &item in downwards {
             let (letter, y) = (&mut letters[item as usize], path.fixations[item as usize].y);
-            let column = &mut states[usize::from(*letter)];
-            let tied = column.last.filter(|last| last.0 == y);
-            let row = tied.map_or_else(|| bin(column.passed, column.size, rows), |last| last.1);
-            (column.passed, column.last) = (column.passed + 1, Some((y, row)));
-            *letter += row * columns as u8;
+            let (by_rank, passed, last_y, row) = &mut states[usize::from(*letter)];
+            *row = std::hint::select_unpredictable(*last_y == y, *row, by_rank[*passed]);
+            (*passed, *last_y) = (*passed + 1, y);
+            *letter += *row * columns as u8;
         }
     }
     letters
