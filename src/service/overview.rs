@@ -124,7 +124,7 @@ fn gaze(title: &str, table: &Table, recordings: &[Recording], scene: &Scene) -> 
     let all = some_positions(table, &recordings.iter().collect_vec());
     let path = positions(table, first.rows.clone().take(MOST_POINTS));
     let panel = Panel::pixels(extent(scene, &all))
-        .with(Layer::points(all).series(0, "All recordings").size(1.8).opacity(0.35))
+        .with(Layer::points(all).series(0, "All recordings").size(2.4).opacity(0.45))
         .with(Layer::line(path).series(5, "The first recording").size(1.2));
     let figure = Figure::new(title, panel);
     if table.rows() > MOST_POINTS { figure.note("The points are an even sample of the rows.") } else { figure }
