@@ -5,6 +5,7 @@ cargo build --release && python benches/trackers.py [asc] [tobii] [events] [mult
 """
 
 import argparse
+import importlib
 import io
 import logging
 import tempfile
@@ -93,6 +94,8 @@ def by_remodnav(recordings: list[Array]) -> int:
 
 
 def events(folder: Path, _megabytes: int) -> None:
+    for module in ("pymovements", "remodnav"):
+        importlib.import_module(module)  # Before the clock starts.
     width_cm = SCREEN[0] * 60 * np.tan(np.radians(DEGREES_A_PIXEL))
     options = f'{{"screen": {{"width_px": 1920, "height_px": 1080, "width_cm": {width_cm}, "distance_cm": 60}}}}'
     for trials, seconds in [(13, 10), (30, 60)]:

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::columns::{Mapping, PARTICIPANT, Role, STIMULUS, TRIAL, unused_name};
+use super::recordings::plain_spelling;
 use super::sheet::Sheet;
 use super::{Audit, FileAudit, Options, stimuli};
 use crate::dataset::{Column, Recording, Table, simplified};
@@ -27,7 +28,7 @@ pub struct Labels {
 
 /// A name as people retype it: in any case, with or without `sub-`, leading zeros or an image's extension.
 fn loosely(name: &str) -> String {
-    let name = stimuli::bare_name(name);
+    let name = stimuli::bare_name(&plain_spelling(name));
     let name = name.strip_prefix("sub-").unwrap_or(&name);
     name.parse::<u64>().map_or(name.into(), |number| number.to_string())
 }

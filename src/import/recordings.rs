@@ -1,10 +1,10 @@
 //! Joins the files' fixations or samples into one table of recordings, each in time order.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::ops::Range;
 
 use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
 
 use super::Audit;
 use crate::dataset::{Column, Kind, Table, Values, natural_order};
@@ -54,7 +54,9 @@ pub fn assemble(mut parts: Vec<Part>, kind: Kind, audit: &mut Audit) -> Result<T
     let mut table = Table::stack(parts.iter_mut().map(|part| std::mem::take(&mut part.table)).collect());
     if table.rows() == 0 {
         let name = parts.first().map_or("The upload", |part| &part.name);
-        let detail = format!("{name}: no row has both a position and a time. Export it again.");
+        let left_out = audit.files.first().map(|file| file.left_out.clone()).unwrap_or_default();
+        let detail =
+            format!("{name}: no row has both a position and a time (rows left out: {left_out}). Export it again.");
         return Err(Error::new(Code::InvalidFile, detail));
     }
     for column in &mut table.columns {
@@ -175,26 +177,41 @@ fn name_participants_after_files(parts: &mut [Part], audit: &mut Audit) {
 
 /// `p01` is `P01`: as two people they would end up on both sides of a split. The commonest spelling wins.
 pub fn unify_case(column: &mut Column, audit: &mut Audit) {
-    if !matches!(&column.values, Values::Texts(texts) if !texts.levels().map(str::to_lowercase).all_unique()) {
-        return;
+    unify_spellings(column).into_iter().for_each(|note| audit.note(note));
+}
+
+/// A name without what only a keyboard or a spreadsheet changes: forms of letters and spaces, a full stop, `.0`.
+pub fn plain_spelling(name: &str) -> String {
+    let name = name.nfkc().collect::<String>().split_whitespace().join(" ");
+    let whole = name.strip_suffix(".0").filter(|digits| digits.parse::<i64>().is_ok());
+    whole.or(name.strip_suffix('.')).unwrap_or(&name).into()
+}
+
+/// Gives a note on each name that it changed.
+pub fn unify_spellings(column: &mut Column) -> Vec<String> {
+    let Values::Texts(texts) = &column.values else { return Vec::new() };
+    let key = |text: &str| match plain_spelling(text) {
+        // Short codes such as `a` and `A` may well differ on purpose.
+        short if column.name != "participant" && short.chars().count() <= 2 => short,
+        name => name.to_lowercase(),
+    };
+    let mut names = texts.levels().collect_vec();
+    let spellings = (0..names.len()).into_group_map_by(|&level| key(names[level]));
+    if spellings.len() == names.len() {
+        return Vec::new();
     }
-    let counts = (0..column.rows()).map(|row| column.text(row)).dedup().counts();
-    // Short codes such as `a` and `A` may well differ on purpose.
-    let may_merge = |text: &str| column.name == "participant" || text.chars().count() > 2;
-    let spellings =
-        counts.iter().filter(|(text, _)| may_merge(text)).into_group_map_by(|(text, _)| text.to_lowercase());
-    let mut respelt: HashMap<String, String> = HashMap::new();
-    for mut variants in spellings.into_values().filter(|variants| variants.len() > 1) {
-        variants.sort_by_key(|(text, count)| (Reverse(**count), *text));
-        respelt.extend(variants[1..].iter().map(|(text, _)| (text.to_string(), variants[0].0.to_string())));
+    let (counts, mut notes) = (texts.codes().iter().counts_by(|&code| code as usize), Vec::new());
+    for mut levels in spellings.into_values() {
+        levels.sort_by_key(|level| (Reverse(counts.get(level)), names[*level]));
+        for &level in &levels[1..] {
+            let (from, to) = (quoted(names[level]), quoted(names[levels[0]]));
+            notes.push(format!("In column {}, {from} is read as {to}.", quoted(&column.name)));
+            names[level] = names[levels[0]];
+        }
     }
-    for (from, to) in respelt.iter().sorted() {
-        audit.note(format!("In column {}, {} is read as {}.", quoted(&column.name), quoted(from), quoted(to)));
-    }
-    if !respelt.is_empty() {
-        let texts = (0..column.rows()).map(|row| column.text(row));
-        *column = Column::texts(&column.name, texts.map(|text| respelt.get(&*text).map_or(text, Into::into)));
-    }
+    *column = Column::texts(&column.name, texts.codes().iter().map(|&code| names[code as usize]));
+    notes.sort();
+    notes
 }
 
 /// Each recording's runs of rows, with participants and trials in natural order.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Audit, File, Options, picture};
 use crate::dataset::{Recording, Scene};
 use crate::error::{Error, Result, quoted, suggest};
@@ -58,9 +60,9 @@ pub fn scene(recordings: &[Recording], pictures: &[File], options: &Options, aud
     Ok(scene)
 }
 
-/// A name without its folders, its image extension or its case.
+/// A name without its folders, its image extension or its case. macOS stores accents apart from their letters.
 pub fn bare_name(name: &str) -> String {
-    let name = name.rsplit(['/', '\\']).next().unwrap_or(name).to_lowercase();
+    let name = name.rsplit(['/', '\\']).next().unwrap_or(name).nfc().collect::<String>().to_lowercase();
     match name.rsplit_once('.') {
         Some((stem, extension)) if image::ImageFormat::from_extension(extension).is_some() => stem.into(),
         _ => name,

@@ -16,6 +16,9 @@ use crate::learn::svm::Kernel;
 use crate::learn::svm::kernel_cache::{Space, Targets};
 use crate::progress::Progress;
 
+/// One feature far from all that training saw would make a window unlike every class.
+pub const MOST_DEVIATIONS: f32 = 4.0;
+
 pub struct Learner<'p> {
     c: f64,
     workspace: OneVsOne<'p>,
@@ -50,8 +53,14 @@ fn standardised(features: ArrayView2<f64>, train: &[bool]) -> (Scaling, Space) {
     };
     let design = filled(features, &(0..features.ncols()).map(mean).collect_vec());
     let scaling = Scaling::fit(design.dense.view(), train.iter().copied(), true);
-    let space = Space::plain(design.scaled(&scaling));
+    let space = space(&design, &scaling);
     (scaling, space)
+}
+
+fn space(design: &Design, scaling: &Scaling) -> Space {
+    let mut rows = design.scaled(scaling);
+    rows.dense.iter_mut().for_each(|value| *value = value.clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS));
+    Space::plain(rows)
 }
 
 fn kernel(space: &Space) -> Kernel {
@@ -124,8 +133,7 @@ impl Trained {
                 .ok_or_else(|| Error::internal(format!("there is no feature {}", quoted(own))))
         };
         let columns: Vec<usize> = self.features.iter().map(position).try_collect()?;
-        let new =
-            Space::plain(filled(features.select(Axis(1), &columns).view(), &self.scaling.means).scaled(&self.scaling));
+        let new = space(&filled(features.select(Axis(1), &columns).view(), &self.scaling.means), &self.scaling);
         let known = Space::plain(self.rows.clone());
         let (targets, mut likeness) =
             (Targets::new(&known, (0..self.rows.len).collect()), zeros(padded(self.rows.len)));

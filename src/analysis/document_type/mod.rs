@@ -36,7 +36,7 @@ pub struct DocumentType {
     /// Fixations in a window. A shorter recording is one window.
     #[schema(minimum = 3)]
     window: usize,
-    /// Fixations from one window's start to the next. By default half a window, or more on very long recordings.
+    /// Fixations from one window's start to the next. By default a quarter of a window, or more on very long recordings.
     #[schema(minimum = 1)]
     step: Option<usize>,
     features: FeatureSet,
@@ -93,7 +93,7 @@ impl Analysis for DocumentType {
         let (windows, evaluation) = self.settle(&viewing)?;
         let (n, splits) = (windows.all.len() as f64, evaluation.splits.outer.len() as f64);
         // One fit takes some n² steps in all for two classes, and its pairs take about as many for more.
-        let work = splits * (4e-9 * n * n + 2e-6 * n);
+        let work = splits * (3e-9 * n * n + 5e-7 * n);
         let permutations = self.validation.settle_permutations(work)? as f64;
         Ok(Cost {
             bytes: 24.0 * n * n + 4000.0 * n + 6.0 * n * permutations,
@@ -206,7 +206,7 @@ impl DocumentType {
         if !(1e-6..=1e6).contains(&self.c) {
             return Err(Error::parameter("c", "give a number from 0.000001 to 1000000."));
         }
-        let step = *self.step.get_or_insert((self.window / 2).max(viewing.fixations() / USUAL_MOST_WINDOWS));
+        let step = *self.step.get_or_insert(self.window.div_ceil(4).max(viewing.fixations() / USUAL_MOST_WINDOWS));
         if step == 0 {
             return Err(Error::parameter("step", "it must be at least 1."));
         }
@@ -242,12 +242,13 @@ impl DocumentType {
         format!(
             "{} Each recording was cut into windows of {} fixations, starting every {}; a shorter recording was one window. \
              Each window was described by {features} features: those of Kunze et al. (2013){described}. They were standardised \
-             within the training folds, with undefined values set to the mean, and classified by one-vs-one SVMs with an RBF \
+             within the training folds, with undefined values set to the mean and others limited to {} standard deviations, and classified by one-vs-one SVMs with an RBF \
              kernel (C = {}, gamma = 1/{features}). {} By the majority vote of their windows, {} of {} recordings were \
              classified correctly.{}",
             viewing.methods(),
             self.window,
             self.step.unwrap_or_default(),
+            machine::MOST_DEVIATIONS,
             self.c,
             evaluation.methods(&self.validation, &outcome.verdict),
             percent(outcome.vote_accuracy),

@@ -18,6 +18,7 @@ pub use subsmatch::SubsMatch;
 pub use warp::Dtw;
 
 use crate::error::Result;
+use crate::learn::gram::vectorised;
 use crate::progress::Progress;
 
 pub const LANES: usize = 8;
@@ -48,14 +49,13 @@ pub fn all_pairs<const N: usize>(measure: &impl Measure<N>, progress: &Progress)
     order.sort_by_key(|&i| lengths[i]);
 
     let scores = std::sync::Mutex::new([(); N].map(|()| vec![0.0; n * n.saturating_sub(1) / 2]));
-    let arch = pulp::Arch::new();
     order.chunks(LANES).enumerate().rev().par_bridge().try_for_each(|(number, members)| -> Result<()> {
         let mut batch = measure.batch(std::array::from_fn(|l| members[l.min(members.len() - 1)]));
         let earlier = &order[..number * LANES + members.len() - 1];
         let mut found = Vec::with_capacity(earlier.len());
         let at_a_time = (1 << 22) / (lengths[members[members.len() - 1]] + 1).pow(2) + 1;
         for some in earlier.chunks(at_a_time) {
-            arch.dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
                     for &one in some {

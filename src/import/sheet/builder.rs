@@ -54,6 +54,7 @@ impl Builder {
     pub fn continuation(&self) -> Option<Self> {
         let mut next = Self::new(self.sheet.name.clone(), "", None, false);
         next.name_columns(self.sheet.names().map(String::from).collect());
+        next.sheet.header_line = self.sheet.header_line;
         (!self.sheet.columns.is_empty()).then_some(next)
     }
 
@@ -138,7 +139,14 @@ impl Builder {
             self.sheet.audit.left_out.add("empty_row", 1);
             return Ok(());
         };
-        if cells.clone().eq(self.sheet.names()) {
+        // In a table with no header, a row's position may be its time.
+        if is_missing(first)
+            && self.sheet.header_line > 0
+            && self.sheet.columns.len() > 1
+            && filled.clone().all(is_missing)
+        {
+            self.sheet.audit.left_out.add("empty_row", 1);
+        } else if cells.clone().eq(self.sheet.names()) {
             self.sheet.audit.left_out.add("repeated_header", 1);
         } else if is_footer(first, filled)
             && cells.clone().filter(|cell| !cell.is_empty()).count() < self.sheet.columns.len()

@@ -34,7 +34,11 @@ impl<'a> Head<'a> {
     pub fn first_rows(file: &'a File, options: &'a Options) -> Vec<Self> {
         if unpack::is_zip(&file.bytes) {
             let sheets = workbook::read(file, options, 500).unwrap_or_default();
-            return sheets.into_iter().map(|sheet| Self { file, sheet, is_whole: false, options }).collect();
+            return sheets
+                .into_iter()
+                .map(|sheet| sheet.unwrapped(options).unwrap_or(sheet))
+                .map(|sheet| Self { file, sheet, is_whole: false, options })
+                .collect();
         }
         Self::beyond(File::START, file, options).unwrap_or_default()
     }
@@ -45,7 +49,9 @@ impl<'a> Head<'a> {
             let start = file.start();
             let lines = start.rsplit_once(['\n', '\r']).map_or("", |(lines, _)| lines);
             // Only the whole file can tell a fault from our cut.
-            if let Ok(sheet) = delimited::read(&file.name, lines, options) {
+            if let Ok(sheet) = delimited::read(&file.name, lines, options)
+                && sheet.columns.len() > 1
+            {
                 return Ok(vec![head(sheet, false)]);
             }
         }

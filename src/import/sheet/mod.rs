@@ -76,6 +76,10 @@ impl Cells {
 
 /// The tables in a file: one for text, and one for each sheet of a workbook that holds any.
 pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
+    Ok(read_cells(file, options)?.into_iter().map(|sheet| sheet.unwrapped(options).unwrap_or(sheet)).collect())
+}
+
+fn read_cells(file: &File, options: &Options) -> Result<Vec<Sheet>> {
     if unpack::is_zip(&file.bytes) {
         return workbook::read(file, options, u64::MAX);
     }
@@ -86,6 +90,20 @@ pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
 }
 
 impl Sheet {
+    /// A spreadsheet that expects another separator puts each whole row into one cell, and saves it so.
+    fn unwrapped(&self, options: &Options) -> Option<Self> {
+        let [column] = &self.columns[..] else { return None };
+        (column.name.matches([',', ';', '\t']).count() > 1).then_some(())?;
+        let (mut text, mut line) = (String::new(), 1);
+        for (&own, row) in
+            [(&self.header_line, column.name.as_str())].into_iter().chain(self.lines.iter().zip(column.iter()))
+        {
+            text.extend((line..own).map(|_| "\n").chain([row]));
+            line = own;
+        }
+        delimited::read(&self.name, &text, options).ok()
+    }
+
     pub fn rows(&self) -> usize {
         self.lines.len()
     }

@@ -114,7 +114,10 @@ impl Sheet {
             return Ok(Decimal::Point);
         };
         let cell = self.columns[column].get(row);
-        let usual = (cell.contains('.') && !self.semicolons).then_some(Decimal::Point);
+        // 550 beside 1.253 is how thousands are grouped, and hardly ever how decimals are written.
+        let is_plain = |cell: &str| (2..=3).contains(&cell.len()) && cell.bytes().all(|byte| byte.is_ascii_digit());
+        let may_be_grouped = self.semicolons || self.columns[column].iter().take(ROWS_CONSULTED).any(is_plain);
+        let usual = (cell.contains('.') && !may_be_grouped).then_some(Decimal::Point);
         Decimal::shown_by(others).or(usual).ok_or_else(|| {
             let cure = "Set the option `decimal` to \"point\" or \"comma\".";
             self.error_at(

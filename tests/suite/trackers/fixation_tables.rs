@@ -47,6 +47,9 @@ fn every_way_of_saving_gives_the_same_table() {
         CLEAN.replace(',', ", "),
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', ",\r\n"),
+        lines.iter().map(|line| format!("\"{line}\"")).join("\n"),
+        format!("{CLEAN},,,-,-,-,-\n"),
+        CLEAN.replace("Zoë,1,cat,1030", "Zoe\u{308},1.0,Cat.,1030").replace("\nb,", "\nZoë,1,cat,10.5,20,0,200\nb,"),
         continental.replace("1030", "1.030"),
         continental.replace(';', "\t"),
         format!("sep=;\n{continental}"),
@@ -137,6 +140,7 @@ fn a_bad_file_is_refused_with_its_line_column_and_cure() {
         (CLEAN.replace(",y,", ",why,"), "no column is called \"y\". Rename one, or name it in the options"),
         (CLEAN.replace(",y,", ",x,"), "columns 4 and 5 are both called \"x\""),
         ("x;y;duration_ms\n1,234;2;200".into(), "line 2, column \"x\": \"1,234\" could hold a decimal mark or a thousands mark"),
+        ("x,y,duration_ms\n550,2,200\n1.253,2,200".into(), "line 3, column \"x\": \"1.253\" could hold a decimal mark"),
         ("x,y,duration_ms\n".into(), "there are no rows under the header"),
         (format!("x,y,onset_ms,duration_ms\n{}", (0..12).map(|i| format!("{i},1,{},200", i / 2 * 300)).join("\n")), "happen at once"),
     ];

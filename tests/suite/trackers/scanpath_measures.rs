@@ -94,7 +94,7 @@ proptest! {
     #![proptest_config(crate::common::seeded(40))]
 
     #[test]
-    fn edit_distances_are_those_of_strsim(texts in prop::collection::vec("[a-d]{0,200}", 0..20)) {
+    fn edit_distances_are_those_of_strsim(texts in prop::collection::vec("[a-d]{0,400}", 0..12)) {
         let [distances, _] = scores(&Levenshtein(&texts.iter().map(|text| text.bytes().collect()).collect_vec()));
         let wanted = texts.iter().array_combinations().map(|[a, b]| strsim::levenshtein(a, b) as f64);
         prop_assert_eq!(distances, wanted.collect_vec());

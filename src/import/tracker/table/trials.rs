@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::View;
 use crate::dataset::{Column, simplified};
 use crate::error::{Error, Result};
+use crate::import::recordings::unify_spellings;
 use crate::import::sheet::is_missing;
 use crate::import::time_units::TimeUnit;
 use crate::import::tracker::layout::Rows;
@@ -26,8 +27,9 @@ pub type TrialRows = (Trial, Vec<Timed>);
 pub fn split(view: &View, reading: &mut Reading) -> Result<(Vec<TrialRows>, TimeUnit)> {
     let rows = trackers_rows(view, reading);
     let (times, unit) = times(view, &rows, reading)?;
-    let keys: Vec<Option<Column>> =
+    let mut keys: Vec<Option<Column>> =
         ["participant", "recording", "trial", "stimulus"].into_iter().map(|role| view.mapping.labels(role)).collect();
+    reading.notes.extend(keys.iter_mut().flatten().flat_map(unify_spellings));
     let text = |key: usize, row| keys[key].as_ref().map(|column| column.text(row)).unwrap_or_default();
     let code = |key: usize, row| keys[key].as_ref().map_or(0, |column| column.code(row));
     let (eye_cell, type_cell) = (view.cell("eye"), view.cell("event_type"));
