@@ -136,7 +136,7 @@ def million_k_means(server: Server) -> Iterator[Job]:
 
 
 def tate(server: Server) -> Iterator[Job]:
-    path, params = DATA / "tate.csv.gz", {"preset": "artwork", "label": "motive"}
+    path, params = DATA / "tate.csv.gz", {"preset": "artwork", "label": "motive", "ablation": False}
     planned = server.run("cluster", server.upload(DATA / "tate-json-sample.zip"), {"preset": "artwork"})["params"]
     lists = [frozenset(planned[name]) for name in ("portrait_keywords", "landscape_keywords")]
     word = re.compile(r"[^\W\d_]+")

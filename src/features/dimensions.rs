@@ -21,6 +21,8 @@ pub fn height_and_width(text: &str) -> Option<(f64, f64)> {
 
 /// `h 60 cm × w 40 cm`, `W. 40, H. 60`, `width: 40 height: 60`.
 fn named_sides(text: &str) -> Option<(f64, f64)> {
+    // Most texts are spared the searches.
+    text.find('w')?;
     let side = |names: [&str; 2]| {
         let (start, name) = names.into_iter().flat_map(|name| text.match_indices(name)).find(|&(start, name)| {
             let after = text[start + name.len()..].trim_start_matches(['.', ':', '=', ' ']);

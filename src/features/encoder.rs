@@ -1,6 +1,7 @@
 //! Turns a table's rows into numbers, and later new rows into the same numbers.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -54,15 +55,11 @@ pub struct Usable<'a> {
     /// The other rows, each with its reason.
     pub faults: Vec<(usize, String)>,
     table: &'a Table,
-    raw: Vec<Cow<'a, [f64]>>,
+    /// One for each measure. Those that can lose no row wait until they are needed, which spares the planning.
+    raw: Vec<OnceLock<Cow<'a, [f64]>>>,
 }
 
 impl Usable<'_> {
-    /// For each measure, the value of every row of the table before limits and logarithm.
-    pub fn raw(&self) -> impl Iterator<Item = &[f64]> {
-        self.raw.iter().map(AsRef::as_ref)
-    }
-
     /// Adds the faults to `left_out`, and fails if they leave no row.
     pub fn account(&self, left_out: &mut LeftOut) -> Result<()> {
         self.faults.iter().for_each(|(_, reason)| left_out.add(reason, 1));
@@ -130,11 +127,15 @@ impl Encoder {
         let (mut faults, mut raw) = (Vec::new(), Vec::new());
         for step in &self.steps {
             match &step.kind {
+                Kind::Measure(Measure { source: Source::Keywords { column, .. }, min: None, max: None, .. }) => {
+                    table.column("features", column)?;
+                    raw.push(OnceLock::new());
+                }
                 Kind::Measure(measure) => {
                     let values = measure.raw(table)?;
                     let lacking = rows.extract_if(.., |row| measure.value(values[*row]).is_none());
                     faults.extend(lacking.map(|row| (row, measure.fault(&step.name, table, row, values[row]))));
-                    raw.push(values);
+                    raw.push(values.into());
                 }
                 Kind::Terms { column, reading, .. } => {
                     let column = table.column("features", column)?;
@@ -177,6 +178,19 @@ impl Encoder {
         steps.flat_map(|(index, step)| step.column_names().into_iter().map(move |name| (index, name))).collect()
     }
 
+    /// For each measure, the value of every row of the table before limits and logarithm.
+    pub fn raw<'u>(&self, usable: &'u Usable) -> Result<Vec<&'u [f64]>> {
+        let mut all = Vec::new();
+        for (measure, raw) in self.measures().zip(&usable.raw) {
+            if raw.get().is_none() {
+                let values = measure.raw(usable.table)?;
+                raw.get_or_init(|| values);
+            }
+            all.extend(raw.get().map(|values| &values[..]));
+        }
+        Ok(all)
+    }
+
     /// The numbers of `rows`, which are among the usable ones.
     pub fn encode(&self, usable: &Usable, rows: &[usize]) -> Result<Design> {
         let (measures, mut vocabularies) = (self.measures().collect_vec(), Vec::new());
@@ -185,9 +199,9 @@ impl Encoder {
                 vocabularies.push((usable.table.column("features", column)?, *reading, terms));
             }
         }
-        let mut dense = vec![0.0; rows.len() * measures.len()];
+        let (raw, mut dense) = (self.raw(usable)?, vec![0.0; rows.len() * measures.len()]);
         dense.par_chunks_mut(measures.len().max(1)).zip(rows).with_min_len(4096).for_each(|(values, &row)| {
-            for (value, measure, raw) in itertools::izip!(values, &measures, &usable.raw) {
+            for (value, measure, raw) in itertools::izip!(values, &measures, &raw) {
                 *value = measure.value(raw[row]).unwrap_or(f64::NAN);
             }
         });

@@ -80,6 +80,7 @@ pub fn read(others: &[File], pictures: &[File], options: &Options, audit: &mut A
             ));
         }
     };
+    table::compose_accents(&mut listing.table.columns[1..]);
     check_sizes(&listing.entries)?;
     let decoded: Vec<_> =
         listing.entries.par_iter().map(|(file, eyes)| photograph::decode(&file.bytes, *eyes)).collect();
@@ -139,7 +140,7 @@ fn by_folder<'a>(pictures: &[&'a File]) -> Listing<'a> {
 }
 
 fn folder_labels<'a>(pictures: impl Iterator<Item = &'a File>) -> Column {
-    Column::texts("label", pictures.map(|file| file.name.rsplit('/').nth(1).unwrap_or("").nfc().collect::<String>()))
+    Column::texts("label", pictures.map(|file| file.name.rsplit('/').nth(1).unwrap_or("")))
 }
 
 fn by_manifest<'a>(sheet: &Sheet, pictures: &[&'a File], options: &Options, notes: &mut Audit) -> Result<Listing<'a>> {

@@ -1,5 +1,7 @@
 //! JSON as a table: a list of records, JSON Lines, a file for each record, or pandas' columns.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -84,7 +86,7 @@ fn fill(column: &mut Texts, rows: usize) {
 }
 
 fn records(file: &File, alone: bool) -> Result<Vec<Record>> {
-    let text = file.text();
+    let text = with_nulls(file.text());
     let mut values = Deserializer::from_str(&text).into_iter::<Value>().peekable();
     let mut records = Vec::new();
     while let Some(value) = values.next() {
@@ -109,6 +111,27 @@ fn records(file: &File, alone: bool) -> Result<Vec<Record>> {
         }
     }
     Ok(records)
+}
+
+/// Python writes missing numbers as `NaN` and `Infinity`, which JSON does not have.
+fn with_nulls(text: Cow<str>) -> Cow<str> {
+    if !text.contains("NaN") && !text.contains("Infinity") {
+        return text;
+    }
+    let (mut mended, mut quoted) = (String::with_capacity(text.len()), false);
+    for piece in text.split_inclusive('"') {
+        match quoted {
+            true => mended += piece,
+            false => {
+                mended += &["-Infinity", "Infinity", "NaN"]
+                    .iter()
+                    .fold(piece.to_string(), |piece, word| piece.replace(word, "null"))
+            }
+        }
+        let is_escaped = piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count() % 2 == 1;
+        quoted ^= !is_escaped;
+    }
+    mended.into()
 }
 
 /// Turns lists of values below a list of names into records, and leaves any other list as it is.

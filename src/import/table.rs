@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::columns::unused_name;
 use super::sheet::{self, Decimal, Sheet, is_missing};
 use super::{Audit, File, FileAudit, Options, json_records, libsvm};
-use crate::dataset::{Column, Table};
+use crate::dataset::{Column, Table, Values};
 use crate::error::{Code, Error, Result, quoted};
 
 /// What archives hold beside their data.
@@ -55,6 +56,7 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Tabl
             "The upload has no rows of data. Send a table with a header and at least one row below it.",
         ));
     }
+    compose_accents(&mut table.columns);
     rename(&mut table, options, audit)?;
     Ok(table)
 }
@@ -67,6 +69,18 @@ pub(super) fn newest<'a>(files: &'a [File], audit: &mut Audit) -> Vec<&'a File> 
         audit.note(format!("Files replaced by later ones of the same name: {}.", files.len() - newest.len()));
     }
     newest
+}
+
+/// macOS stores an accent apart from its letter, which would split a word or a class in two.
+pub(super) fn compose_accents(columns: &mut [Column]) {
+    columns.par_iter_mut().for_each(|column| {
+        if let Values::Texts(texts) = &mut column.values
+            && !texts.levels().all(|text| text.is_ascii() || is_nfc(text))
+        {
+            let composed = texts.levels().map(|text| text.nfc().collect::<String>()).collect_vec();
+            *texts = texts.codes().iter().map(|&code| &composed[code as usize]).collect();
+        }
+    });
 }
 
 /// Joins the tables that have most of the largest one's columns, and sets the others aside.

@@ -10,8 +10,7 @@ use crate::analysis::Artifact;
 use crate::analysis::classifier::percent;
 use crate::dataset::csv::{Cell, Csv};
 use crate::figure::{Axis, Colour, Figure, Layer, Panel};
-use crate::learn::cluster::library::principal_plane;
-use crate::learn::cluster::{Partition, sample_rows};
+use crate::learn::cluster::{Partition, principal_plane, sample_rows};
 use crate::learn::generator;
 use crate::row;
 
@@ -150,12 +149,12 @@ fn ablation(agreement: &Agreement) -> [Artifact; 2] {
     let mut table = Csv::new(["feature", "accuracy", "balanced_accuracy", "ari"]);
     agreement.ablation.iter().for_each(|own| row!(table, &own.feature, own.accuracy, own.balanced_accuracy, own.ari));
     let scored = agreement.ablation.iter().filter_map(|own| Some((&own.feature, own.accuracy?)));
-    let (features, accuracies): (Vec<_>, Vec<_>) =
-        scored.sorted_by(|a, b| a.1.total_cmp(&b.1)).take(ABLATIONS_DRAWN).unzip();
-    let panel =
-        Panel::new(Axis::linear("Accuracy").percent().from_zero(), Axis::categories("Feature left out", features))
-            .with(Layer::bars(accuracies.iter().copied()).labels(accuracies.iter().copied().map(percent)))
-            .with(Layer::vertical(agreement.score.accuracy).colour(Colour::Ink).named("With all features"));
+    let worst = scored.sorted_by(|a, b| a.1.total_cmp(&b.1)).take(ABLATIONS_DRAWN).collect_vec();
+    let names = worst.iter().map(|(feature, accuracy)| format!("{feature} ({})", percent(*accuracy)));
+    let with_all = format!("With all features ({})", percent(agreement.score.accuracy));
+    let panel = Panel::new(Axis::linear("Accuracy").percent().from_zero(), Axis::categories("Feature left out", names))
+        .with(Layer::bars(worst.iter().map(|(_, accuracy)| *accuracy)))
+        .with(Layer::vertical(agreement.score.accuracy).colour(Colour::Ink).named(with_all));
     [
         Artifact::figure(
             "ablation",

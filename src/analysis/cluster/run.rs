@@ -87,7 +87,9 @@ fn agree(
         .filter(|_| params.features.is_some())
         .map(|preset| preset.usable(table, Vec::new()))
         .transpose()?;
-    let preset = chosen.preset.as_ref().and_then(|_| beside.as_ref().unwrap_or(&chosen.usable).raw().collect_array());
+    let preset =
+        chosen.preset.as_ref().map(|preset| preset.raw(beside.as_ref().unwrap_or(&chosen.usable))).transpose()?;
+    let preset = preset.and_then(|raw| raw.try_into().ok());
     Ok(Agreement {
         score,
         pairing: pairing.into_iter().map(|class| class.map(|class| labels.classes[class].clone())).collect(),

@@ -1,4 +1,4 @@
-//! linfa's clusterings, and its principal components for drawing them.
+//! linfa's clusterings.
 
 use itertools::Itertools;
 use linfa::DatasetBase;
@@ -6,8 +6,7 @@ use linfa::traits::{Fit, Predict, Transformer};
 use linfa_clustering::{Dbscan, GaussianMixtureModel, KMeans};
 use linfa_nn::CommonNearestNeighbour;
 use linfa_nn::distance::{Distance, L2Dist};
-use linfa_reduction::Pca;
-use ndarray::{Array1, Array2, ArrayView, ArrayView2, Axis, Dimension};
+use ndarray::{ArrayView, ArrayView2, Axis, Dimension};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
@@ -140,11 +139,4 @@ pub fn dbscan_radius(rows: ArrayView2<f64>, min_points: usize, seed: u64) -> f64
         sample_rows(rows.nrows(), 1000, seed).into_par_iter().map_init(|| vec![0.0; rows.nrows()], reach).collect();
     reaches.sort_by(f32::total_cmp);
     f64::from(reaches[reaches.len() * 9 / 10]).sqrt() * 1.0001
-}
-
-/// Each row's place along the two directions of greatest variance, and their shares of the total variance.
-pub fn principal_plane(rows: ArrayView2<f64>) -> Option<(Array2<f64>, Array1<f64>)> {
-    let places: Array2<f64> = Pca::params(2).fit(&DatasetBase::from(rows)).ok()?.predict(&rows);
-    let shares = places.var_axis(Axis(0), 0.0) / rows.var_axis(Axis(0), 0.0).sum();
-    (places.ncols() == 2 && shares.sum().is_finite()).then_some((places, shares))
 }

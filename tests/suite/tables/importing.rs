@@ -42,7 +42,7 @@ fn every_format_gives_the_same_table() {
     let files = [
         text("a.csv", "\u{feff}title,height\r\nÉtude,1.5\r\nBay,20\r\n"),
         text("a.csv", "title;height\nÉtude;1,5\nBay;20\n"),
-        text("a.tsv", "title\theight\nÉtude\t1.5\nBay\t20\n"),
+        text("a.tsv", "title\theight\nE\u{301}tude\t1.5\nBay\t20\n"),
         File::new("a.xlsx", workbook.save_to_buffer().unwrap()),
         text("a.json", &format!("[{first}, {second}]")),
         text("a.json", &format!(r#"{{"count": 2, "data": [{first}, {second}]}}"#)),
@@ -66,6 +66,12 @@ fn nested_json_is_named_by_its_paths() {
     let records =
         r#"[{"id": "007", "date": {"year": 1900}, "tags": [{"name": "a"}, {"name": "b"}]}, {"id": "8", "date": null}]"#;
     assert_eq!(tidy(&read(&[text("a.json", records)]).unwrap()), "id,date.year,tags.name\n007,1900,a|b\n8,,\n");
+}
+
+#[test]
+fn pythons_nan_is_a_missing_number() {
+    let records = r#"[{"a": NaN, "b": "\" NaN \\"}, {"a": -Infinity, "b": "Infinity Room"}, {"a": 1, "b": "c"}]"#;
+    assert_eq!(tidy(&read(&[text("a.json", records)]).unwrap()), "a,b\n,\"\"\" NaN \\\"\n,Infinity Room\n1,c\n");
 }
 
 #[test]

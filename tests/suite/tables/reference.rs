@@ -118,12 +118,12 @@ fn other_clusterings_of_penguins_agree_with_scikit_learn() {
     for (tried, width) in chosen.result["by_k"].as_array().unwrap().iter().zip_eq([0.5315, 0.4472, 0.3996]) {
         assert_close(number(&tried["silhouette"]), width, 1e-3);
     }
-    let variance = |axis| {
-        super::column(&chosen, "clusters.csv", axis).iter().map(|at| at.parse::<f64>().unwrap().powi(2)).sum::<f64>()
-            / 342.0
-    };
-    assert_close(variance("x") / 4.0, 0.688439, 1e-4);
-    assert_close(variance("y") / 4.0, 0.193129, 1e-4);
+    let with_year = run("cluster", &data, json!({"k": 2}));
+    for (axis, share) in [("x", 0.554017), ("y", 0.198698)] {
+        let squares =
+            super::column(&with_year, "clusters.csv", axis).into_iter().map(|at| at.parse::<f64>().unwrap().powi(2));
+        assert_close(squares.sum::<f64>() / 342.0 / 5.0, share, 1e-4);
+    }
 
     assert_close(number(&cluster(json!({"k": 3, "solver": "linfa"})).result["inertia"]), 379.393, 0.01);
     let mixture = cluster(json!({"method": "gaussian_mixture", "label": "species"}));

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use ndarray::{Array2, array};
 use proptest::prelude::*;
 use rand::Rng;
-use scanlab::learn::cluster::{KMeans, Partition, adjusted_rand_index, best_pairing};
+use scanlab::learn::cluster::{KMeans, Partition, adjusted_rand_index, best_pairing, principal_plane};
 use scanlab::learn::design::{Design, Scaling, SparseRows};
 use scanlab::learn::generator;
 use scanlab::learn::gram::zeros;
@@ -92,6 +92,22 @@ fn an_empty_cluster_moves_to_a_point() {
     );
     assert_eq!(partition.k(), 3);
     assert_close(partition.squared_distances(rows.view()).iter().sum(), 0.5, 1e-12);
+}
+
+#[test]
+fn the_principal_plane_of_a_cross_is_the_cross_among_few_columns_or_many() {
+    let cross = [[3.0, 0.0], [-3.0, 0.0], [0.0, 1.0], [0.0, -1.0]];
+    for width in [3, 9] {
+        let turned = |(row, column): (usize, usize)| {
+            7.0 + [0.6 * cross[row][0], cross[row][1], 0.8 * cross[row][0], 0.0][column.min(3)]
+        };
+        let (places, shares) = principal_plane(Array2::from_shape_fn((4, width), turned).view()).unwrap();
+        assert_close(shares[0], 0.9, 1e-9);
+        places
+            .iter()
+            .zip_eq(cross.as_flattened())
+            .for_each(|(place, right)| assert_close(place.abs(), right.abs(), 1e-9));
+    }
 }
 
 /// Of 15 pairs, 2 are together in both divisions, 6 in the first and 3 in the second: (2 - 1.2) / (4.5 - 1.2).
