@@ -9,8 +9,8 @@ use crate::analysis::classifier::percent;
 use crate::error::quoted;
 use crate::features::artwork::MAX_RATIO;
 use crate::features::encoder::Encoder;
-use crate::learn::cluster::SILHOUETTE_ROWS;
 use crate::learn::cluster::library::mixture_rows;
+use crate::learn::cluster::{MAX_K_RESEATED, SILHOUETTE_ROWS};
 use crate::learn::one_vs_one::Solver;
 
 /// Kaufman and Rousseeuw's reading of the silhouette: no substantial structure, then weak structure.
@@ -112,9 +112,11 @@ fn algorithm(params: &Cluster, outcome: &Outcome) -> String {
     let (Outcome { n, k, inertia, .. }, Cluster { restarts, seed, .. }) = (outcome, params);
     match params.method {
         Method::KMeans => {
+            let reseats = params.solver == Solver::Scanlab && (2..=MAX_K_RESEATED).contains(k);
+            let reseated = if reseats { " and again with each centre of the best start moved elsewhere" } else { "" };
             let by = if params.solver == Solver::Linfa { ", as implemented in linfa," } else { "" };
             format!(
-                "k-means (Lloyd, 1982){by} with k = {k} was run from {restarts} k-means++ starts (Arthur & Vassilvitskii, 2007; seed {seed}), and the lowest within-cluster sum of squares, {inertia:.1}, was kept."
+                "k-means (Lloyd, 1982){by} with k = {k} was run from {restarts} k-means++ starts (Arthur & Vassilvitskii, 2007; seed {seed}){reseated}, and the lowest within-cluster sum of squares, {inertia:.1}, was kept."
             )
         }
         Method::GaussianMixture => {

@@ -14,6 +14,10 @@ use crate::progress::Progress;
 const MAX_STEPS: usize = 300;
 /// A restart ends once its centres' squared movement is this share of a feature's variance.
 const RESTART_TOLERANCE: f64 = 1e-4;
+/// With so few clusters one misplaced centre costs much, so each of the best restart's is also tried where
+/// one more centre would go.
+pub const MAX_K_RESEATED: usize = 5;
+const RESEATING_DRAWS: usize = 16;
 const BLOCKS_PER_TASK: usize = 512;
 /// This many blocks stay in the nearest cache while several centres are tried on it.
 const STRETCH: usize = 8;
@@ -62,18 +66,28 @@ impl KMeans {
         let tolerance = RESTART_TOLERANCE * self.variance();
         let mut seeds = Xoshiro256PlusPlus::seed_from_u64(seed);
         let seeds = (0..restarts.max(1)).map(|_| seeds.r#gen::<u64>()).collect_vec();
-        let best = seeds
-            .into_par_iter()
-            .with_max_len(1)
-            .map(|seed| {
-                let mut run = self.start(self.spread_centres(k, seed, progress)?);
-                self.converge(&mut run, tolerance, progress)?;
-                progress.step()?;
-                Ok((self.inertia(&run), run))
-            })
-            .try_reduce_with(|first, second| Ok(if second.0 < first.0 { second } else { first }));
-        let (_, run): (f64, Run) = Result::<_>::from(best.expect("there is at least one restart"))?;
-        self.finish(run, 0.0, progress)
+        let settle = |centres: Result<Array2<f32>>| {
+            let mut run = self.start(centres?);
+            self.converge(&mut run, tolerance, progress)?;
+            Ok((self.inertia(&run), run))
+        };
+        let better = |first: (f64, Run), second: (f64, Run)| Ok(if second.0 < first.0 { second } else { first });
+        let draws = 2 + (k as f64).ln() as usize;
+        let restart =
+            |seed| settle(progress.step().and_then(|()| self.spread_centres(k, Vec::new(), draws, seed, progress)));
+        let best = seeds.into_par_iter().with_max_len(1).map(restart).try_reduce_with(better);
+        let mut best: (f64, Run) = Result::<_>::from(best.expect("there is at least one restart"))?;
+        if (2..=MAX_K_RESEATED).contains(&k) {
+            let kept = best.1.centres.outer_iter().map(|centre| centre.to_vec()).collect();
+            let one_more = self.spread_centres(k + 1, kept, RESEATING_DRAWS, seed, progress)?;
+            let reseat = |moved: usize| {
+                settle(Ok(one_more.select(Axis(0), &(0..=k).filter(|&centre| centre != moved).collect_vec())))
+            };
+            if let Some(reseated) = (0..k).into_par_iter().with_max_len(1).map(reseat).try_reduce_with(better) {
+                best = better(best, reseated?)?;
+            }
+        }
+        self.finish(best.1, 0.0, progress)
     }
 
     /// Each row's cluster after one run from the given centres, until no row moves.
@@ -172,22 +186,33 @@ impl KMeans {
         }
     }
 
-    /// Draws each centre far from the earlier ones, keeping the best of a few draws.
-    fn spread_centres(&self, k: usize, seed: u64, progress: &Progress) -> Result<Array2<f32>> {
+    /// Adds to the `kept` centres by drawing each far from the earlier ones, and keeping the best of a few `draws`.
+    fn spread_centres(
+        &self,
+        k: usize,
+        kept: Vec<Vec<f32>>,
+        draws: usize,
+        seed: u64,
+        progress: &Progress,
+    ) -> Result<Array2<f32>> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let point = |row| self.points.point(row).collect_vec();
-        let draws = 2 + (k as f64).ln() as usize;
+        let mut kept = kept.into_iter();
         // Padding stays at zero, so it is never drawn and adds nothing to a sum.
         let mut gaps = vec![[0.0; BLOCK]; self.points.blocks()];
         gaps.as_flattened_mut()[..self.points.len()].fill(f32::INFINITY);
-        let (mut centres, mut candidates) = (Vec::new(), vec![point(rng.gen_range(0..self.points.len()))]);
+        let (mut centres, mut candidates) =
+            (Vec::new(), vec![kept.next().unwrap_or_else(|| point(rng.gen_range(0..self.points.len())))]);
         let mut newest: Option<Vec<f32>> = None;
         for _ in 1..k {
             progress.check()?;
             let (best, totals) = self.try_candidates(&mut gaps, newest.as_deref(), &candidates);
             let chosen = newest.insert(candidates.swap_remove(best));
             centres.extend_from_slice(chosen);
-            candidates = (0..draws).map(|_| point(self.draw_row(&gaps, chosen, &totals, rng.r#gen()))).collect();
+            candidates = match kept.next() {
+                Some(centre) => vec![centre],
+                None => (0..draws).map(|_| point(self.draw_row(&gaps, chosen, &totals, rng.r#gen()))).collect(),
+            };
         }
         centres.extend(&candidates[self.try_candidates(&mut gaps, newest.as_deref(), &candidates).0]);
         Ok(Array2::from_shape_vec((k, self.points.dimensions()), centres).expect("k whole points"))

@@ -11,10 +11,8 @@ use crate::error::Result;
 use crate::learn::design::Rows;
 use crate::progress::Progress;
 
-/// The solver stops once its objective is within this share of the best possible.
-const GAP: f64 = 1e-2;
 /// Its work is capped at this many passes over all the rows.
-const MAX_PASSES: usize = 400;
+const MAX_PASSES: usize = 1000;
 /// Rows are shuffled once, and after that only runs of this many are, so that memory is read mostly in order.
 const RUN: usize = 32;
 const SET_ASIDE: u32 = u32::MAX;
@@ -62,8 +60,9 @@ impl LinearSolver {
         Self { weights: vec![0.0; rows.width()], rows, members, intercept: 0.0, stiffness, imbalance: 0.0, random }
     }
 
-    /// Fits with the costs of the negative and the positive class, and says whether it converged.
-    pub fn fit(&mut self, costs: [f64; 2], progress: &Progress) -> Result<bool> {
+    /// Fits with the costs of the negative and the positive class, and says whether the objective came within the
+    /// share `gap` of the best possible.
+    pub fn fit(&mut self, costs: [f64; 2], gap: f64, progress: &Progress) -> Result<bool> {
         let all = self.members.len();
         let mut budget = MAX_PASSES * all;
         let mut tolerance = 0.3;
@@ -76,7 +75,7 @@ impl LinearSolver {
                 worst = self.pass(&mut active, worst, costs, progress)?;
                 self.intercept += self.stiffness * self.imbalance;
             }
-            let converged = self.relative_gap(costs) <= GAP;
+            let converged = self.relative_gap(costs) <= gap;
             budget = budget.saturating_sub(all);
             if converged || budget == 0 {
                 return Ok(converged);

@@ -21,6 +21,9 @@ use crate::progress::Progress;
 
 /// SMO's time grows with the square of the rows, so past this many a linear machine is fitted by coordinate descent.
 pub const MAX_LINEAR_SMO_ROWS: usize = 2000;
+/// How near to the best objective coordinate descent comes, and for fits that only choose and calibrate.
+const GAP: f64 = 1e-3;
+const ROUGH_GAP: f64 = 2e-2;
 /// Rows are scored this many at a time, which keeps all machines' sums in the processor's cache.
 const SCORED_TOGETHER: usize = 1024;
 
@@ -75,12 +78,18 @@ pub struct Trainer<'a> {
     train: &'a Targets<'a>,
     /// Serves every machine that sees all the rows.
     cache: RowCache<'a>,
+    gap: f64,
     progress: &'a Progress,
 }
 
 impl<'a> Trainer<'a> {
     pub fn new(scheme: Scheme, kernel: Kernel, train: &'a Targets<'a>, progress: &'a Progress) -> Self {
-        Self { scheme, kernel, train, cache: RowCache::new(train, kernel, progress), progress }
+        Self { scheme, kernel, train, cache: RowCache::new(train, kernel, progress), gap: GAP, progress }
+    }
+
+    /// Large linear machines stop early.
+    pub fn rough(self) -> Self {
+        Self { gap: ROUGH_GAP, ..self }
     }
 
     /// The machines for each of the rising values of C. `labels` has a class for every row of the space.
@@ -137,7 +146,7 @@ impl<'a> Trainer<'a> {
             return Ok(vec![vec![constant]; cs.len()]);
         }
 
-        let space = train.space;
+        let (space, gap) = (train.space, self.gap);
         let paths: Vec<Vec<Machine>> = if problems
             .iter()
             .all(|problem| problem.rows.len() == all && !problem.suits_descent(space))
@@ -146,7 +155,7 @@ impl<'a> Trainer<'a> {
             problems.iter().map(|problem| problem.by_kernel(&mut smo, &mut self.cache, cs)).try_collect()?
         } else {
             let solve = |smo: &mut Smo, problem: &Problem| match problem.suits_descent(space) {
-                true => problem.by_descent(&space.rows, cs),
+                true => problem.by_descent(&space.rows, cs, gap),
                 false => problem.by_kernel(
                     smo,
                     &mut RowCache::new(&Targets::new(space, problem.rows.to_vec()), problem.kernel, problem.progress),
@@ -181,10 +190,10 @@ impl Problem<'_> {
         self.kernel == Kernel::Linear && self.rows.len() > MAX_LINEAR_SMO_ROWS && !space.has_products()
     }
 
-    fn by_descent(&self, rows: &Rows, cs: &[f64]) -> Result<Vec<Machine>> {
+    fn by_descent(&self, rows: &Rows, cs: &[f64], gap: f64) -> Result<Vec<Machine>> {
         let mut solver = LinearSolver::new(rows, &self.rows, |row| self.is_positive(row));
         let fit = |c: &f64| {
-            let converged = solver.fit(self.weights.map(|weight| c * f64::from(weight)), self.progress)?;
+            let converged = solver.fit(self.weights.map(|weight| c * f64::from(weight)), gap, self.progress)?;
             Ok(Machine {
                 sides: self.sides,
                 support: vec![],

@@ -185,7 +185,7 @@ impl<'a> Search<'a> {
         let of_fit = |fit: &InnerFit| {
             self.in_split(&fit.train, &fit.test, |train, test| {
                 let along = |path: &Path| {
-                    let mut trainer = Trainer::new(*scheme, path.kernel, train, self.progress);
+                    let mut trainer = Trainer::new(*scheme, path.kernel, train, self.progress).rough();
                     let trial = |labels: &Vec<Class>| {
                         self.progress.step()?;
                         test.scores(*scheme, path.kernel, train.space, &trainer.fit(labels, &path.cs)?, self.progress)

@@ -139,7 +139,7 @@ impl Settings {
             if self.scheme.solver == Solver::Linfa {
                 machines * own.powi(3) + fits * own * own * (own + 100.0)
             } else if path.kernel == Kernel::Linear && own > MAX_LINEAR_SMO_ROWS as f64 && !stored {
-                fits * own * 50.0 * (30.0 + size.values_per_row as f64)
+                fits * own * 80.0 * (30.0 + size.values_per_row as f64)
             } else {
                 // Once the kernel outgrows the cache, each machine computes its rows again.
                 let computed = if 8.0 * own * own > CACHE_BYTES as f64 { fits * own * own / 4.0 } else { rows * rows };

@@ -71,7 +71,7 @@ fn coordinate_descent_finds_the_machine_that_smo_finds() {
         assert_close(
             space.rows.dot(row, &descent.weights) + f64::from(descent.bias),
             space.rows.dot(row, &weights) + f64::from(exact.bias),
-            0.15,
+            0.1,
         );
     }
 }
