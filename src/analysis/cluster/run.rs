@@ -71,10 +71,10 @@ pub fn run(params: &Cluster, table: &Table, progress: &Progress) -> Result<Outpu
     Ok(Output { model, ..Output::new(outcome, finding, methods, artifacts) })
 }
 
-fn agree(
+fn agree<'a>(
     params: &Cluster,
-    table: &Table,
-    chosen: &Chosen,
+    table: &'a Table,
+    chosen: &Chosen<'a>,
     labels: &Labels,
     scaled: &Array2<f64>,
     partition: &Partition,
