@@ -152,6 +152,8 @@ fn a_folder_with_both_gazepoint_files_counts_the_recording_once() {
     let imported = read(&files, &[], json!({"screen": {"width_px": 1000, "height_px": 500}})).unwrap();
     assert_eq!(texts(imported.dataset.table(), "participant"), ["User 1"; 48]);
     assert!((numbers(imported.dataset.table(), "y")[0] - 224.955).abs() < 1e-9);
+    assert_eq!(read(&files, &[Kind::Samples], json!({})).unwrap().dataset.summary()["recordings"], 1);
+    assert!(read(&files[1..], &[Kind::Samples], json!({})).unwrap_err().detail.contains("but no samples"));
 }
 
 #[test]

@@ -26,6 +26,9 @@ impl<'a> Table<'a> {
     pub fn recognise(head: Head<'a>, options: &Options) -> Result<Self, Box<Head<'a>>> {
         let fitting = |layouts: &'static [Layout]| {
             let mut fit = layouts.iter().filter(|layout| fits(layout, &head.sheet, options)).collect_vec();
+            if fit.iter().any(|layout| has_a_row_a_fixation(layout, &head.sheet, options)) {
+                fit.retain(|layout| layout.rows != Rows::Samples);
+            }
             // Positions that the user names bring their own layout with them.
             let named = options.columns.get("x").and_then(|names| names.as_slice().first());
             if let Some(name) = named.filter(|name| fit.iter().any(|layout| is_among(name, layout.x))) {
@@ -72,6 +75,13 @@ fn fits(layout: &Layout, sheet: &Sheet, options: &Options) -> bool {
     let is_gaze = !sheet.names().any(|name| is_among(name, &["eyeid"]));
     let is_mapped = layout.surface != Surface::Mapped || layout.valid.is_empty() || has("valid");
     has("x") && has("y") && is_complete && is_gaze && is_mapped
+}
+
+/// Gazepoint's list of fixations has the columns of its samples, but only the last sample of each.
+fn has_a_row_a_fixation(layout: &Layout, sheet: &Sheet, options: &Options) -> bool {
+    let index = || Mapping::by_aliases(sheet, &layout.roles(), options).ok()?.get("event_index");
+    layout.rows == Rows::Growing
+        && index().is_some_and(|column| 2 * sheet.columns[column].iter().dedup().count() > sheet.rows() + 2)
 }
 
 /// Most of a large export is columns that we do not need, and rows that repeat the row above.
