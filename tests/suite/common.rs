@@ -15,7 +15,8 @@ use serde_json::Value;
 pub fn skip(reason: &str) {
     assert!(std::env::var_os("CI").is_none(), "a test cannot be skipped in CI: {reason}");
     // Straight to the stream, as the harness hides what a passing test prints.
-    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", std::thread::current().name().unwrap_or("a test")).unwrap();
+    let line = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or("a test"));
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// A path under `../shared/data`, or None after saying that the test is skipped.
