@@ -79,7 +79,7 @@ pub fn run(params: &Classify, dataset: &Dataset, progress: &Progress) -> Result<
         unconverged: validation.unconverged,
         verdict,
     };
-    let repeats = evaluation.group.is_none().then(|| repeated_rows(&design)).unwrap_or(0);
+    let repeats = if evaluation.group.is_none() { repeated_rows(&design) } else { 0 };
     let notes = report::notes(params, &outcome, &settings, search.is_nested(), repeats);
     outcome.verdict.notes.extend(notes);
 
