@@ -201,7 +201,15 @@ impl Contents {
     }
 
     fn title(&self) -> String {
-        format!("Scanlab {} analysis of {}", self.job.analysis, self.dataset.name)
+        format!("Scanlab {} analysis of {}", self.job.analysis, self.dataset_name())
+    }
+
+    /// A dataset that was given no name has its first file's, and files are often named after participants.
+    fn dataset_name(&self) -> String {
+        let DatasetVersion { name, kind, .. } = &self.dataset;
+        let has_ending = name.rsplit_once('.').is_some_and(|(_, ending)| !ending.contains(' '));
+        let is_file_name = has_ending || self.dataset.contents.files.iter().any(|file| file.name == *name);
+        if is_file_name && !self.sharing.participants { format!("a dataset ({kind})") } else { name.clone() }
     }
 
     fn description(&self) -> String {
@@ -244,7 +252,7 @@ impl Contents {
         };
         let mut object = ids(|member| member.result_name().is_none() && member.path != "README.md");
         object.push(to(&data));
-        let mut origin = json!({"@id": data, "@type": "CreativeWork", "name": dataset.name,
+        let mut origin = json!({"@id": data, "@type": "CreativeWork", "name": self.dataset_name(),
             "version": dataset.version.to_string(), "identifier": format!("sha256:{}", dataset.sha256)});
         let mut graph = vec![
             json!({"@id": METADATA, "@type": "CreativeWork", "about": to("./"), "conformsTo": to("https://w3id.org/ro/crate/1.1")}),

@@ -88,7 +88,7 @@ async fn files_page(service: &Service, visitor: &Visitor, fields: &Fields, error
                     (form.area("options", "How to read the files", r#"JSON, such as `{"columns": {"x": "GazeX"}}`."#))
                 }
             }
-            div { button.primary { "Import" } }
+            div { button.primary { "Import these files" } }
         }
     };
     Ok(Page::new("Choose the files", body).crumb("Datasets", "datasets").crumb("Import", "import").refused(error))

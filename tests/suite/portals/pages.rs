@@ -26,7 +26,7 @@ fn a_visitor_imports_schedules_deposits_and_listens() {
     assert_eq!(repository.site.requests().len(), 0);
     step("Show its files", marked);
     browser.audit();
-    step("Import", "Verified for 1 of 1 file");
+    step("Import these files", "Verified for 1 of 1 file");
 
     let dataset = server.get("datasets").expect(200)["items"][0].take();
     let job = path_of(&server.analyse("classify", &dataset, &quick()));
