@@ -9,7 +9,7 @@ use serde_json::json;
 use super::guest::{Guest, Person};
 use super::id;
 use crate::portals::mock::{Answer, Mock};
-use crate::server::harness::{Database, Reply, Server, form};
+use crate::server::harness::{Database, Reply, Server};
 use crate::server::{quick, study};
 
 crate::on_both_databases!(every_route_checks_who_asks);
@@ -202,6 +202,15 @@ fn filled(text: &str, things: &[(&str, String)]) -> String {
     })
 }
 
+/// Small and in one piece, as a refusal closes the connection on a body that is still being sent.
+fn with_file(request: RequestBuilder, project: Option<&str>) -> RequestBuilder {
+    let part = |about: &str, text: &str| format!("--b\r\nContent-Disposition: form-data; {about}\r\n\r\n{text}\r\n");
+    let csv = "participant,x,y,onset_ms,duration_ms\na,300,300,0,200\na,500,400,250,200\na,700,350,500,200\n";
+    let file = part(r#"name="file"; filename="new.csv""#, csv);
+    let project = project.map(|id| part(r#"name="project""#, id)).unwrap_or_default();
+    request.header("content-type", "multipart/form-data; boundary=b").body(format!("{file}{project}--b--\r\n"))
+}
+
 /// The API's routes by its document, and the pages' methods by what the server says that it allows.
 fn served(guest: &Guest, things: &[(&str, String)]) -> BTreeSet<String> {
     let mut routes = BTreeSet::new();
@@ -237,10 +246,7 @@ fn every_route_checks_who_asks(database: Database) {
         let (method, path, is_api) =
             (method.parse::<Method>().unwrap(), filled(path, &things), path.starts_with("/api/"));
         let send = |request: RequestBuilder| match *body {
-            FILE if route.ends_with("v1/datasets") => {
-                Reply::to(request.multipart(form(&study(), &[("project", &things[0].1)])))
-            }
-            FILE => Reply::to(request.multipart(form(&study(), &[]))),
+            FILE => Reply::to(with_file(request, route.ends_with("v1/datasets").then_some(things[0].1.as_str()))),
             text => Reply::to(request.body(filled(text, &things))),
         };
         let by_cookie = |person: &Person| send(person.pages.request(method.clone(), &path));
