@@ -40,6 +40,7 @@ impl std::fmt::Display for Kind {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "a dataset is made once, and then shared")]
 pub enum Dataset {
     Fixations(Fixations),
     Samples(Samples),

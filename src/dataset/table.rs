@@ -220,9 +220,10 @@ impl Table {
         if tables.len() == 1 {
             return tables.remove(0);
         }
+        type Parts = Vec<Option<Column>>;
         let heights = tables.iter().map(Self::rows).collect_vec();
         // Two columns of one table may have the same simplified name, and are then told apart by their order.
-        let mut stacks: IndexMap<(String, usize), (String, Vec<Option<Column>>)> = IndexMap::new();
+        let mut stacks: IndexMap<(String, usize), (String, Parts)> = IndexMap::new();
         for (index, table) in tables.into_iter().enumerate() {
             let mut seen = foldhash::HashMap::<String, usize>::default();
             for column in table.columns {

@@ -37,9 +37,10 @@ pub fn velocities(trace: &Trace, axis: &[f64]) -> Vec<f64> {
     let across = |v: &[f64], i: usize| (v[i + 2] - v[i - 2]) + (v[i + 1] - v[i - 1]);
     let mut velocities = vec![f64::NAN; axis.len()];
     for stretch in &trace.stretches {
-        for i in stretch.start + 2..stretch.end.saturating_sub(2) {
+        for (i, velocity) in velocities[..stretch.end.saturating_sub(2)].iter_mut().enumerate().skip(stretch.start + 2)
+        {
             // With even steps the divisor is the published six intervals.
-            velocities[i] = 1000.0 * across(axis, i) / across(trace.time, i);
+            *velocity = 1000.0 * across(axis, i) / across(trace.time, i);
         }
     }
     velocities

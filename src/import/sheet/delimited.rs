@@ -107,13 +107,12 @@ fn split_rows(text: &str, separator: u8, mut take: impl FnMut(u64, &[&str]) -> R
     for end in memchr::memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
         if start < end {
             cells.clear();
-            for at in start..end {
-                if bytes[at] == separator {
-                    cells.push(&text[start..at]);
-                    start = at + 1;
-                }
+            let mut cell_start = start;
+            for at in (start..end).filter(|&at| bytes[at] == separator) {
+                cells.push(&text[cell_start..at]);
+                cell_start = at + 1;
             }
-            cells.push(&text[start..end]);
+            cells.push(&text[cell_start..end]);
             take(ended + 1, &cells)?;
         }
         ended += u64::from(end < bytes.len() && !bytes[end..].starts_with(b"\r\n"));

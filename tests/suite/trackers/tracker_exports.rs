@@ -171,8 +171,8 @@ fn saving_again_on_windows_or_in_a_spreadsheet_changes_nothing() {
             let table = read(files, &[], json!({})).unwrap_or_else(|error| panic!("{error}")).dataset.table().clone();
             Table { columns: table.columns[..7].to_vec() }.to_csv().into_bytes()
         };
-        let forms: [&dyn Fn(&str) -> Vec<u8>; 3] =
-            [&|text| text.lines().join("\r\n").into(), &|text| padded(text).into(), &utf16];
+        type Form<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+        let forms: [Form; 3] = [&|text| text.lines().join("\r\n").into(), &|text| padded(text).into(), &utf16];
         for (number, form) in forms.iter().enumerate() {
             let save = |file: &File| {
                 if file.name.ends_with(".json") { file.clone() } else { File::new(&file.name, form(&file.text())) }
