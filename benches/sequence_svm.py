@@ -1,6 +1,6 @@
 """Times `sequence_svm` beside the Python peer, on generated studies and the same cores.
 
-    cargo build --release && python benches/sequence_svm.py [--study NAME] [--job NAME]
+cargo build --release && python benches/sequence_svm.py
 """
 
 import argparse
@@ -60,41 +60,45 @@ def equal_cells(job: Json, report: Json) -> str:
     return f"{np.mean(gaps == 0):.0%} of cells equal"
 
 
-def compare(name: str, path: Path, jobs: list[str]) -> None:
-    def report(job: str, ours: float, theirs: float, target: str, remark: str) -> None:
-        print_row([name, job, f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", target, remark])
+def compare(name: str, path: Path, jobs: list[str], encodings: list[str]) -> None:
+    def report(job: str, ours: float, theirs: float | None, target: str, remark: str) -> None:
+        beside = [f"{theirs:.2f}", f"{theirs / ours:.1f}x"] if theirs else ["", ""]
+        print_row([name, job, f"{ours:.3f}", *beside, target, remark])
 
     with serve() as server:
         run = partial(server.run, "sequence_svm", server.upload(path))
         like_peer = {"frame": FRAME, "fold_column": "fold", "class_weight": "none", "permutations": 0}
         nested = {}
-        for encoding in ENCODINGS if {"nested", "default"} & set(jobs) else ENCODINGS[-1:]:
+        for encoding in encodings:
             seconds, job = timed(partial(run, like_peer | {"model": "best_cell", "encodings": [encoding]}), 9)
-            if {"nested", "default"} & set(jobs):
-                theirs = nested[encoding] = peer(path, encoding, "--nested")
+            if "nested" in jobs:
+                theirs = peer(path, encoding, "--nested")
+                nested[encoding] = theirs["seconds"]
                 remark = f"{equal_cells(job, theirs)}; {job['result']['right']} and {theirs['nested_right']} right"
                 report(f"`best_cell`, {encoding}", seconds, theirs["seconds"], "20x", remark)
         if "usual" in jobs:
-            theirs = peer(path, ENCODINGS[-1], "--pipeline", "usual")
+            theirs = peer(path, encodings[-1], "--pipeline", "usual")
             report("the same, usual pipeline", seconds, theirs["seconds"], "150x", equal_cells(job, theirs))
         if "default" in jobs:
             seconds, job = timed(partial(run, {"frame": FRAME}), 3)
             remark = f"{job['result']['permutations']} permutations; peak {server.peak_megabytes():.0f} MB"
             target = "2x" if job["result"]["n"] <= 250 else "under 2 GB"
-            report("default job", seconds, sum(theirs["seconds"] for theirs in nested.values()), target, remark)
+            all_three = sum(nested.values()) if len(nested) == len(ENCODINGS) else None
+            report("default job", seconds, all_three, target, remark)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--study", action="append", choices=STUDIES)
     parser.add_argument("--job", action="append", choices=["nested", "usual", "default"])
+    parser.add_argument("--encoding", action="append", choices=ENCODINGS)
     arguments = parser.parse_args()
     print_header("Study", "Job", "Scanlab (s)", "Peer (s)", "Ratio", "Target", "Answers")
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.study or STUDIES:
             path = Path(folder) / f"{name}.csv"
             generate(path, *STUDIES[name])
-            compare(name, path, arguments.job or ["nested", "usual", "default"])
+            compare(name, path, arguments.job or ["nested", "usual", "default"], arguments.encoding or list(ENCODINGS))
 
 
 if __name__ == "__main__":
