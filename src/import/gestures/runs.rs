@@ -31,6 +31,25 @@ struct Piece<'a> {
     runs: Vec<(&'a str, usize)>,
     numbers: [Vec<f64>; 3],
     backward_steps: usize,
+    marks: [Marks; 3],
+}
+
+/// The points in a column's numbers. One with three characters after it could be a thousands mark.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    doubtful: bool,
+    decimal: bool,
+}
+
+impl Marks {
+    #[inline]
+    fn see(&mut self, number: &[u8]) {
+        match number {
+            [.., b'.', _, _, _] => self.doubtful = true,
+            _ if !self.decimal => self.decimal = number.contains(&b'.'),
+            _ => {}
+        }
+    }
 }
 
 impl<'a> Runs<'a> {
@@ -42,8 +61,12 @@ impl<'a> Runs<'a> {
             (edge < body.len()).then_some(line_end)
         };
         let pieces = successors(Some(0), next_edge).tuple_windows().map(|(start, end)| &body[start..end]).collect_vec();
-        let pieces = pieces.into_par_iter().map(|text| Piece::read(text, layout)).collect::<Option<_>>()?;
-        Some(Self { header, pieces })
+        let pieces: Vec<Piece> = pieces.into_par_iter().map(|text| Piece::read(text, layout)).collect::<Option<_>>()?;
+        let is_clear = |column: usize| {
+            let mut marks = pieces.iter().map(|piece| piece.marks[column]);
+            marks.clone().any(|marks| marks.decimal) || !marks.any(|marks| marks.doubtful)
+        };
+        (0..layout.count).all(is_clear).then_some(Self { header, pieces })
     }
 
     fn all(&self) -> impl Iterator<Item = (&'a str, usize)> {
@@ -102,7 +125,7 @@ impl<'a> Piece<'a> {
                 let mut starts = [0].into_iter().chain(row.match_indices(',').map(|(comma, _)| comma + 1));
                 before = &row[..starts.nth(layout.first)?];
             }
-            let (numbers, rest) = leading_numbers(&row[before.len()..], layout.count)?;
+            let (numbers, rest) = leading_numbers(&row[before.len()..], layout.count, &mut piece.marks)?;
             match piece.runs.last_mut() {
                 // Most rows have nothing after their numbers, and are spared the call that compares text.
                 Some((_, rows)) if starts_alike && rest.len() == after.len() && (rest.is_empty() || rest == after) => {
@@ -120,14 +143,17 @@ impl<'a> Piece<'a> {
 
 /// The first `count` cells, of which only the time may be empty, and the rest from its comma on.
 #[inline]
-fn leading_numbers(mut text: &str, count: usize) -> Option<([f64; 3], &str)> {
+fn leading_numbers<'a>(mut text: &'a str, count: usize, marks: &mut [Marks; 3]) -> Option<([f64; 3], &'a str)> {
     let mut numbers = [f64::NAN; 3];
     for (index, number) in numbers.iter_mut().enumerate().take(count) {
         if index > 0 {
             text = text.strip_prefix(',')?;
         }
         match fast_float2::parse_partial::<f64, _>(text) {
-            Ok((value, length)) if value.is_finite() => (*number, text) = (value, &text[length..]),
+            Ok((value, length)) if value.is_finite() => {
+                marks[index].see(&text.as_bytes()[..length]);
+                (*number, text) = (value, &text[length..]);
+            }
             _ if index == 2 => {}
             _ => return None,
         }

@@ -109,10 +109,12 @@ fn bad_files_are_refused_with_the_line_and_the_cause() {
 }
 
 /// Things that people's files hold, each as a change to one row's cells.
-const EDITS: [fn(&mut Vec<&str>); 12] = [
+const EDITS: [fn(&mut Vec<&str>); 14] = [
     |_| {},
     |cells| cells[4] = "",
     |cells| cells[4] = "1.5e2",
+    |cells| cells[4] = "1.253",
+    |cells| cells[5] = "12.25",
     |cells| cells[5] = "12px",
     |cells| cells[6] = "",
     |cells| cells[6] = "NaN",
