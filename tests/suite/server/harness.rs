@@ -3,7 +3,7 @@
 //! `Server::on_sqlite()` is enough for most tests. One that takes a [`Database`] runs on both kinds once it is named
 //! in [`on_both_databases!`]. Postgres is found at `SCANLAB_TEST_POSTGRES`, where each test gets a schema.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -256,8 +256,12 @@ impl Caller {
         Reply::to(self.request(Method::POST, path).json(body))
     }
 
+    /// In one piece, as a refusal closes the connection on a body that is still being sent.
     pub fn post_form(&self, path: &str, files: &[File], fields: &[(&str, &str)]) -> Reply {
-        Reply::to(self.request(Method::POST, path).multipart(form(files, fields)))
+        let (form, mut body) = (form(files, fields), Vec::new());
+        let media_type = format!("multipart/form-data; boundary={}", form.boundary());
+        form.into_reader().read_to_end(&mut body).unwrap();
+        Reply::to(self.request(Method::POST, path).header("content-type", media_type).body(body))
     }
 
     /// Returns the new dataset.
