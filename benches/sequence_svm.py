@@ -41,7 +41,7 @@ def generate(path: Path, people: int, trials: int, fixations: int, classes: int)
             x, y = np.abs((walk + FRAME) % np.multiply(FRAME, 2) - FRAME).round(1).T
             durations = random.lognormal(5.4 + habit / 2, 0.4, count).round()
             names = {"participant": f"p{person:03}", "trial": trial, "stimulus": f"s{trial}", "label": f"c{label}"}
-            times = {"onset_ms": np.cumsum(durations + 30), "duration_ms": durations, "fold": person % 10}
+            times = {"onset_ms": np.cumsum(durations + 30) - durations, "duration_ms": durations, "fold": person % 10}
             tables.append(pd.DataFrame(names | {"x": x, "y": y} | times))
     pd.concat(tables).to_csv(path, index=False)
 

@@ -139,7 +139,9 @@ impl Stack {
             }
         };
         let overlapping = rows.iter().copied().tuple_windows().filter(overlap).collect_vec();
-        (overlapping.len() > 2 && 5 * overlapping.len() > rows.len()).then(|| overlapping[0])
+        // Rows that the file already has in time order are more likely one recording with loose durations.
+        let fifths = if rows.is_sorted() { 2 } else { 1 };
+        (overlapping.len() > 2 && 5 * overlapping.len() > fifths * rows.len()).then(|| overlapping[0])
     }
 
     fn at_once(&self, a: usize, b: usize) -> Error {
