@@ -10,7 +10,8 @@ use crate::learn::splits::Splits;
 
 /// Below this spread a kernel is constant but for rounding, and scaling it up would give only noise.
 const LEAST_SPREAD: f64 = 1e-5;
-const SPARSE_BELOW: f64 = 0.3;
+/// A sparse value takes ten bytes while it is being rearranged, and a dense one takes two.
+const SPARSE_BELOW: f64 = 0.2;
 
 /// The order in which pairs of rows are stored.
 #[derive(Debug)]

@@ -1,10 +1,8 @@
-//! All kernels rearranged by tiles of pairs, so that a batch of weighted sums reads memory in order.
+//! A batch of weighted sums for one tile of pairs. The sparse kernels are rearranged by pair for it.
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
-use itertools::Itertools;
 use pulp::{Arch, Simd, WithSimd};
-use rayon::prelude::*;
 
 use super::PackedKernel;
 use crate::learn::gram::{Aligned, vectorised, zeros};
@@ -18,7 +16,7 @@ pub struct Tiles {
     pairs: usize,
     /// Each kernel's position among those given, and its unit: the dense ones first.
     members: Vec<(usize, f32)>,
-    /// For each run of dense kernels, their values by tile, kernel and pair.
+    /// Each dense kernel's values. A copy laid out by tile would be a tenth faster, at twice the memory.
     dense: Vec<Vec<u16>>,
     /// For each pair, where its entries in `sparse` end.
     ends: Vec<usize>,
@@ -39,9 +37,8 @@ impl Default for Scratch {
 }
 
 impl Tiles {
-    /// Frees the kernels as it goes.
     pub fn new(kernels: Vec<PackedKernel>, pairs: usize) -> Self {
-        let (mut dense, sparse): (Vec<_>, Vec<_>) =
+        let (dense, sparse): (Vec<_>, Vec<_>) =
             kernels.into_iter().enumerate().partition(|(_, kernel)| kernel.positions.is_none());
         let members = dense.iter().chain(&sparse).map(|(position, kernel)| (*position, kernel.unit)).collect();
 
@@ -59,24 +56,8 @@ impl Tiles {
             }
         }
 
-        let interleave = |run: &mut [(usize, PackedKernel)]| {
-            let mut values = vec![0; pairs.next_multiple_of(TILE_PAIRS) * run.len()];
-            values.par_chunks_mut(TILE_PAIRS * run.len()).enumerate().for_each(|(tile, values)| {
-                let own = tile * TILE_PAIRS..pairs.min((tile + 1) * TILE_PAIRS);
-                for (target, (_, kernel)) in values.chunks_mut(TILE_PAIRS).zip(&*run) {
-                    target[..own.len()].copy_from_slice(&kernel.values[own.clone()]);
-                }
-            });
-            run.fill_with(Default::default);
-            values
-        };
-        Self {
-            pairs,
-            members,
-            dense: dense.chunks_mut(TILE_KERNELS).map(interleave).collect_vec(),
-            ends,
-            sparse: entries,
-        }
+        let dense = dense.into_iter().map(|(_, kernel)| kernel.values).collect();
+        Self { pairs, members, dense, ends, sparse: entries }
     }
 
     /// What each member's stored values are multiplied by in each sum of a batch, given the sums' weights.
@@ -102,12 +83,18 @@ impl Tiles {
             factors,
             by_pair,
         });
-        for (values, factors) in self.dense.iter().zip(factors.chunks(TILE_KERNELS * BATCH)) {
-            let kernels = values.len() / self.pairs.next_multiple_of(TILE_PAIRS);
-            let (stored, expanded) = (&values[tile * kernels * TILE_PAIRS..], &mut expanded[..kernels * TILE_PAIRS]);
+        for (run, factors) in self.dense.chunks(TILE_KERNELS).zip(factors.chunks(TILE_KERNELS * BATCH)) {
+            let (kernels, expanded) = (run.len(), &mut expanded[..run.len() * TILE_PAIRS]);
             vectorised(
                 #[inline(always)]
-                || expanded.iter_mut().zip(stored).for_each(|(value, &stored)| *value = stored.into()),
+                || {
+                    for (values, stored) in expanded.chunks_exact_mut(TILE_PAIRS).zip(run) {
+                        values
+                            .iter_mut()
+                            .zip(&stored[pairs.clone()])
+                            .for_each(|(value, &stored)| *value = stored.into());
+                    }
+                },
             );
             matmul(
                 MatMut::from_column_major_slice_mut(by_pair, BATCH, TILE_PAIRS).submatrix_mut(0, 0, width, pairs.len()),
