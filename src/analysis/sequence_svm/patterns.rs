@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::cells::Cell;
 use super::sweep::{Fitted, Sweep};
 use crate::error::Result;
-use crate::gaze::letters::{Coder, character};
+use crate::gaze::letters::{Coder, Encoding, character};
 use crate::gaze::ngrams::{Count, Ngrams};
 use crate::learn::gram::Gram;
 use crate::learn::splits::class_counts;
@@ -87,13 +87,10 @@ pub fn top(sweep: &Sweep, coders: &[Coder], fitted: &Fitted) -> Result<Vec<Patte
     };
     let found = sweep.kernels.map(&terms.iter().map(|term| term.cell).collect_vec(), Vec::new, of_cell)?;
     let ranked = found.into_iter().flatten().sorted_by(|a, b| b.contribution.total_cmp(&a.contribution));
-    // A run of one letter stands for all its lengths.
+    // Among many cells, a run of one letter stands for all its lengths. A hotspot is the same in every alphabet.
     let shape = |Pattern { cell, letters, .. }: &Pattern| {
-        (
-            cell.encoding,
-            cell.alphabet,
-            if terms.len() > 1 { letters.chars().dedup().collect() } else { letters.clone() },
-        )
+        let letters: String = if terms.len() > 1 { letters.chars().dedup().collect() } else { letters.clone() };
+        (cell.encoding, (cell.encoding != Encoding::Hotspot).then_some(cell.alphabet), letters)
     };
     Ok(ranked.unique_by(shape).take(LISTED).collect())
 }
