@@ -17,7 +17,7 @@ from typing import Any
 import requests
 
 ROOT = Path(__file__).resolve().parent.parent
-BINARY = ROOT / "target/release/scanlab"
+BINARY = Path(os.environ.get("SCANLAB_BINARY", ROOT / "target/release/scanlab"))
 SHARED = ROOT.parent / "shared"
 
 Json = dict[str, Any]
