@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,13 @@ class Server:
     url: str
     session: requests.Session
     pid: int
+    # The files and fields of each dataset's upload.
+    sources: dict[str, tuple[Sequence[Path], dict[str, str]]] = field(default_factory=dict)
+
+    def get(self, path: str) -> requests.Response:
+        reply = self.session.get(f"{self.url}/api/v1{path}")
+        reply.raise_for_status()
+        return reply
 
     def post(self, path: str, **arguments: Any) -> Json:
         reply = self.session.post(f"{self.url}/api/v1{path}", **arguments)
@@ -44,19 +51,33 @@ class Server:
         """The id of a new dataset."""
         with ExitStack() as stack:
             files = [("file", (path.name, stack.enter_context(path.open("rb")))) for path in paths]
-            return str(self.post("/datasets", files=files, data=fields)["id"])
+            dataset = str(self.post("/datasets", files=files, data=fields)["id"])
+        self.sources[dataset] = paths, fields
+        return dataset
 
     def run(self, analysis: str, dataset: str, params: Json) -> Json:
         """The finished job."""
         job = self.post("/jobs?wait=300", json={"analysis": analysis, "dataset": dataset, "params": params})
         while job["state"] in ("queued", "running"):
-            job = self.session.get(f"{self.url}/api/v1/jobs/{job['id']}?wait=300").json()
+            job = self.get(f"/jobs/{job['id']}?wait=300").json()
         if job["state"] != "succeeded":
             raise RuntimeError(json.dumps(job["error"]))
         return job
 
+    def artifact(self, job: Json, name: str) -> bytes:
+        return self.get(f"/jobs/{job['id']}/artifacts/{name}").content
+
+    def sign_in(self) -> None:
+        """Gives the session a cookie, for the pages."""
+        if not self.session.cookies:
+            key = self.post(f"/users/{self.get('/me').json()['id']}/link")["link"].split("key=")[1]
+            self.session.post(f"{self.url}/welcome", data={"key": key, "later": "yes"}).raise_for_status()
+
+    def forget_peak(self) -> None:
+        Path(f"/proc/{self.pid}/clear_refs").write_text("5")
+
     def peak_megabytes(self) -> float:
-        """The most memory that the server has held so far."""
+        """The most memory that the server has held since its start, or since `forget_peak`."""
         status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) / 1000
 
