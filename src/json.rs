@@ -87,8 +87,13 @@ pub fn parse_object(name: &str, text: &str) -> Result<Object> {
         return Ok(Object::new());
     }
     serde_json::from_str(text).map_err(|error| {
-        Error::parameter(name, format!("{error}. Write a JSON object, such as {{\"name\": \"value\"}}."))
+        Error::parameter(name, format!("{}. Write a JSON object, such as {{\"name\": \"value\"}}.", fault(&error)))
     })
+}
+
+/// Why text is not JSON. The parser has a limit on nesting, but does not say what it is.
+pub fn fault(error: &serde_json::Error) -> String {
+    error.to_string().replace("recursion limit exceeded", "it is nested past the limit of 127 levels")
 }
 
 /// Gives `object` the type `T`, all of whose fields have defaults. A null stands for the default.
@@ -122,6 +127,9 @@ pub fn from_value<T: DeserializeOwned>(name: &str, value: Value) -> Result<T> {
         let mut names = message.split('`').skip(1).step_by(2);
         let detail = match (message.starts_with("unknown "), names.next()) {
             (true, Some(given)) => format!("\"{given}\" is not known here. {}", suggest(given, names)),
+            _ if message.starts_with("UUID parsing failed") => {
+                "this is not an id. Give the `id` that the server made, as its lists show it.".into()
+            }
             _ => format!("{message}."),
         };
         Error::parameter(if path == "." { name } else { &path }, detail)

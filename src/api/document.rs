@@ -22,6 +22,7 @@ use crate::analysis::{self, Schemas};
         (name = "webhooks", description = "Signed messages about jobs and schedules"),
         (name = "projects", description = "Who may see and change which datasets and jobs"),
         (name = "people", description = "Your account and tokens, and everyone's standing"),
+        (name = "operations", description = "Workers, the queue and metrics"),
         (name = "health", description = "Probes, which need no token"),
     )
 )]

@@ -24,14 +24,17 @@ pub async fn authenticate(State(service): State<Service>, mut request: Request, 
     if request.extensions().get::<User>().is_some() {
         return Ok(next.run(request).await);
     }
-    let credentials =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-        return Err(Error::new(Code::Unauthorized, "No token was sent. Add the header `Authorization: Bearer TOKEN`."));
-    };
-    let user = service.authenticate(token.trim()).await?;
+    let user = service.authenticate(bearer_token(request.headers())?).await?;
     request.extensions_mut().insert(user);
     Ok(next.run(request).await)
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Result<&str> {
+    let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    match credentials {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
+        _ => Err(Error::new(Code::Unauthorized, "No token was sent. Add the header `Authorization: Bearer TOKEN`.")),
+    }
 }
 
 /// JSON of any content type, as `curl -d` sends the wrong one.
@@ -50,7 +53,7 @@ pub async fn json_body(request: Request, cure: &str) -> Result<serde_json::Value
         Error::new(Code::TooLarge, format!("The body was cut short, or is past the limit of {MOST_TEXT} for JSON."))
     })?;
     serde_json::from_str(&decoded("body", &body)?)
-        .map_err(|error| Error::new(Code::BadRequest, format!("The body is not JSON: {error}. {cure}")))
+        .map_err(|error| Error::new(Code::BadRequest, format!("The body is not JSON: {}. {cure}", json::fault(&error))))
 }
 
 /// A malformed id names nothing, so it is not found.

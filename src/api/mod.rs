@@ -8,6 +8,8 @@ mod form;
 mod health;
 mod jobs;
 mod listen;
+mod observe;
+mod operations;
 mod people;
 mod portals;
 mod problem;
@@ -27,7 +29,6 @@ use axum::{Router, middleware};
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 use tower_http::timeout::RequestBodyTimeoutLayer;
-use tower_http::trace::TraceLayer;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -35,6 +36,7 @@ pub use document::document;
 pub use extract::Path;
 pub use form::{Form as Multipart, MOST_TEXT};
 pub use listen::serve;
+pub use observe::observe;
 pub use schemas::standalone_params;
 pub use views::ReportWriter;
 
@@ -57,12 +59,18 @@ fn guarded() -> OpenApiRouter<Service> {
         portals::routes(),
         schedules::routes(),
         webhooks::routes(),
+        operations::routes(),
     ];
     OpenApiRouter::new().nest(PREFIX, parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))
 }
 
+/// The routes that need no user. Probes and Prometheus find them at the root too.
+fn for_monitors() -> OpenApiRouter<Service> {
+    health::routes().merge(operations::metrics_route())
+}
+
 fn open() -> OpenApiRouter<Service> {
-    OpenApiRouter::new().nest(PREFIX, health::routes())
+    OpenApiRouter::new().nest(PREFIX, for_monitors())
 }
 
 pub fn after_panic(_: Box<dyn std::any::Any + Send>) -> Response {
@@ -75,7 +83,7 @@ pub fn router(service: Service) -> Router {
     Router::from(guarded())
         .route_layer(middleware::from_fn_with_state(service.clone(), extract::authenticate))
         .merge(open())
-        .merge(health::routes())
+        .merge(for_monitors())
         .route("/api/v1/openapi.json", get(document::serve))
         .merge(SwaggerUi::new("/api/v1/docs").config(reference))
         .route("/api/{*unknown}", any(StatusCode::NOT_FOUND))
@@ -83,6 +91,5 @@ pub fn router(service: Service) -> Router {
         .layer(middleware::map_response(problem::for_every_refusal))
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, no_sniffing))
         .layer(RequestBodyTimeoutLayer::new(BODY_PATIENCE))
-        .layer(TraceLayer::new_for_http().on_failure(()))
         .with_state(service)
 }

@@ -31,11 +31,12 @@ impl IntoResponse for Error {
             _ => None,
         };
         if let Some(detail) = in_public {
-            tracing::error!(status, "{}", std::mem::replace(&mut self.detail, detail.into()));
+            tracing::error!(status, "{}", self.detail);
+            self.detail = detail.into();
         }
         let advice = match self.code {
             Code::Unauthorized => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
-            Code::Unavailable => Some([(header::RETRY_AFTER, "5")]),
+            Code::Unavailable | Code::TooManyRequests => Some([(header::RETRY_AFTER, "5")]),
             _ => None,
         };
         let r#type = format!("urn:scanlab:problem:{}", std::fmt::from_fn(|formatter| self.code.serialize(formatter)));

@@ -1,8 +1,10 @@
 //! The command line.
 
+mod backup;
 mod demo;
 mod inputs;
 mod outside;
+mod quotas;
 mod run;
 mod serve;
 mod user;
@@ -13,7 +15,9 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use bytesize::ByteSize;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use futures_util::future::LocalBoxFuture;
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 use tracing_subscriber::EnvFilter;
 
 use crate::analysis::Limits;
@@ -38,6 +42,17 @@ enum Command {
     Run(run::Run),
     /// Add and list users, and replace lost tokens
     User(user::Users),
+    /// Write all that a server holds to one file, while it runs
+    Backup(backup::Backup),
+    /// Fill a new database of either kind from a backup
+    Restore(backup::Restore),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    /// One object a line
+    Json,
 }
 
 #[derive(Args)]
@@ -53,9 +68,12 @@ struct Resources {
     /// The cores to compute on [default: all]
     #[arg(long, env = "SCANLAB_THREADS", value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// The most memory that one job may need, such as 500MB or 16GiB
-    #[arg(long, env = "SCANLAB_MAX_JOB_MEMORY", value_name = "SIZE", default_value_t = Limits::default().job_memory)]
-    max_job_memory: ByteSize,
+    /// The most memory that one job may need, such as 500MB or 16GiB [default: 8 GiB, or --memory if that is less]
+    #[arg(long, env = "SCANLAB_MAX_JOB_MEMORY", value_name = "SIZE")]
+    max_job_memory: Option<ByteSize>,
+    /// The memory for all running jobs together [default: the machine's, or the container's]
+    #[arg(long, env = "SCANLAB_MEMORY", value_name = "SIZE")]
+    memory: Option<ByteSize>,
 }
 
 impl Database {
@@ -65,27 +83,48 @@ impl Database {
 }
 
 impl Resources {
-    /// Sizes the global pool, and returns the limits on a job.
-    fn apply(&self) -> anyhow::Result<Limits> {
+    /// Sizes the global pool, and returns the limits on a job. If jobs run elsewhere, memory here is no limit.
+    fn apply(&self, runs_jobs: bool) -> anyhow::Result<Limits> {
         rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, NonZeroUsize::get)).build_global()?;
-        Ok(Limits { job_memory: self.max_job_memory })
+        let usual = Limits::default().job_memory;
+        let usual = if runs_jobs { usual.min(self.memory()?) } else { usual };
+        Ok(Limits { job_memory: self.max_job_memory.unwrap_or(usual) })
+    }
+
+    fn memory(&self) -> anyhow::Result<ByteSize> {
+        if let Some(given) = self.memory {
+            return Ok(given);
+        }
+        let mut system = System::new().context("Cannot tell how much memory there is. Give --memory")?;
+        let own = Pid::from_u32(std::process::id());
+        system.refresh_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, ProcessRefreshKind::nothing());
+        let allowed = system.process(own).and_then(Process::cgroup_limits);
+        Ok(ByteSize(allowed.map_or(system.total_memory(), |allowed| allowed.total_memory)))
     }
 }
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::Serve(serve) => on_runtime(serve.run()),
-        Command::Worker(work) => on_runtime(work.run()),
+        Command::Serve(serve) => on_runtime(serve.process.log_format, Box::pin(serve.run())),
+        Command::Worker(work) => on_runtime(work.process.log_format, Box::pin(work.run())),
         Command::Run(run) => run.run(),
-        Command::User(users) => on_runtime(users.run()),
+        Command::User(users) => on_runtime(LogFormat::Text, Box::pin(users.run())),
+        Command::Backup(backup) => on_runtime(LogFormat::Text, Box::pin(backup.run())),
+        Command::Restore(restore) => on_runtime(LogFormat::Text, Box::pin(restore.run())),
     };
     outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-fn on_runtime(command: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+fn on_runtime(format: LogFormat, command: LocalBoxFuture<'_, anyhow::Result<()>>) -> anyhow::Result<()> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,scanlab=info".into());
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
-    log.with_writer(stderr).with_ansi(stderr().is_terminal()).init();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(stderr);
+    // A log that cannot be written, as on a full disk, must not stop the work.
+    let log = log.log_internal_errors(false);
+    match format {
+        LogFormat::Text => log.with_ansi(stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(command);
     // Dropping it would wait for any parsing that is still going on for a client who has left.

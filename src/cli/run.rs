@@ -52,7 +52,7 @@ fn analyses() -> PossibleValuesParser {
 
 impl Run {
     pub fn run(self) -> anyhow::Result<()> {
-        let (limits, entry) = (self.resources.apply()?, analysis::find(&self.analysis)?);
+        let (limits, entry) = (self.resources.apply(true)?, analysis::find(&self.analysis)?);
         let (params, options) = (object("params", &self.params)?, json::typed(&object("options", &self.options)?)?);
         entry.check(&params)?;
         let kinds = match self.kind {

@@ -8,7 +8,8 @@ use clap::builder::BoolishValueParser;
 use tokio::net::TcpListener;
 
 use super::outside::Outgoing;
-use super::{Database, Resources, demo};
+use super::quotas::QuotaFlags;
+use super::{Database, LogFormat, Resources, demo};
 use crate::service::{ADMIN, Service, Settings};
 use crate::worker::{self, Errands, Worker};
 use crate::{api, web};
@@ -27,7 +28,9 @@ pub struct Serve {
     #[command(flatten)]
     pages: web::Settings,
     #[command(flatten)]
-    process: Process,
+    pub(super) process: Process,
+    #[command(flatten)]
+    quotas: QuotaFlags,
     #[command(flatten)]
     outgoing: Outgoing,
 }
@@ -38,11 +41,11 @@ pub struct Work {
     #[arg(long, env = "SCANLAB_EXIT_WHEN_IDLE", value_parser = BoolishValueParser::new())]
     exit_when_idle: bool,
     #[command(flatten)]
-    process: Process,
+    pub(super) process: Process,
 }
 
 #[derive(Args)]
-struct Process {
+pub(super) struct Process {
     #[command(flatten)]
     database: Database,
     /// Jobs at once. From 2 up, one is kept for short jobs
@@ -54,6 +57,8 @@ struct Process {
     #[arg(long, env = "SCANLAB_LEASE", value_name = "SECONDS", default_value_t = 15)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=3600))]
     lease: u64,
+    #[arg(long, env = "SCANLAB_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
 }
 
 impl Serve {
@@ -62,10 +67,12 @@ impl Serve {
         let listener = TcpListener::bind(&self.listen).await;
         let listener = listener.with_context(|| format!("Cannot listen on {} (choose with --listen)", self.listen))?;
         let (public_url, outside) = (self.public_url.unwrap_or_default(), self.outgoing.settle()?);
-        let service = self.process.start(Settings { public_url, outside, ..Settings::default() }).await?;
+        let (quotas, metrics_token) = (self.quotas.settle(), secret("SCANLAB_METRICS_TOKEN"));
+        let settings = Settings { public_url, outside, quotas, metrics_token, ..Settings::default() };
+        let service = self.process.start(settings).await?;
         let (address, router) = (listener.local_addr()?, web::router(service.clone(), self.pages)?);
-        let supplied = std::env::var("SCANLAB_ADMIN_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        let first = service.ensure_admin(supplied.as_deref().map(str::trim)).await?;
+        let supplied = secret("SCANLAB_ADMIN_TOKEN");
+        let first = service.ensure_admin(supplied.as_deref()).await?;
         if let Some(link) = service.first_link(&first.admin).await? {
             let origin = if link.starts_with('/') { format!("http://{}", reachable(address)) } else { String::new() };
             println!("Sign in with this link, which works once:\n\n    {origin}{link}\n");
@@ -102,7 +109,8 @@ impl Work {
 
 impl Process {
     async fn start(&self, settings: Settings) -> anyhow::Result<Service> {
-        let service = self.database.open(Settings { limits: self.resources.apply()?, ..settings }).await?;
+        let service =
+            self.database.open(Settings { limits: self.resources.apply(self.workers > 0)?, ..settings }).await?;
         let (asked, stopping) = (asked_to_stop()?, service.stopping.clone());
         tokio::spawn(async move {
             asked.await;
@@ -114,9 +122,15 @@ impl Process {
 
     async fn work(&self, service: &Service, exit_when_idle: bool) -> anyhow::Result<()> {
         let (threads, lease) = (rayon::current_num_threads(), Duration::from_secs(self.lease));
-        let settings = worker::Settings { slots: self.workers.into(), threads, lease, exit_when_idle };
+        let (slots, memory) = (self.workers.into(), self.resources.memory()?);
+        let settings = worker::Settings { slots, threads, memory, lease, exit_when_idle };
         Ok(tokio::spawn(Worker::new(service.clone(), settings).run()).await??)
     }
+}
+
+/// Secrets are not flags, which every user of the machine can read.
+fn secret(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 /// A browser cannot open 0.0.0.0.

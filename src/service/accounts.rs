@@ -38,8 +38,8 @@ pub struct Standing {
     pub disabled: Option<bool>,
 }
 
-fn require_admin(user: &User) -> Result<()> {
-    if user.is_admin { Ok(()) } else { Err(Error::new(Code::Forbidden, "Only an administrator manages people.")) }
+pub(super) fn require_admin(user: &User) -> Result<()> {
+    if user.is_admin { Ok(()) } else { Err(Error::new(Code::Forbidden, "Only an administrator can do that.")) }
 }
 
 impl Service {

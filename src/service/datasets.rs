@@ -158,6 +158,7 @@ impl Service {
     pub(super) async fn first_draft(&self, user: &User, upload: Upload, kinds: &[Kind]) -> Result<Draft> {
         let project = upload.project.unwrap_or(user.project);
         self.authorize(user, project, Role::Editor, "project").await?;
+        self.admit_bytes(project, upload.files.packed_size(1)).await?;
         let first_file = upload.files.files().next().map(|file| file.name.clone());
         let name = upload.name.as_deref().map(checked_name).transpose()?.map(String::from).or(first_file);
         let kinds = upload.kind.map_or(kinds.to_vec(), |kind| vec![kind]);
@@ -180,6 +181,7 @@ impl Service {
         let (mut options, version) = (kept.options.unwrap_or_default(), last.version + 1);
         merge(&mut options, changes);
         files.set_version(version);
+        self.admit_bytes(last.project, files.packed_size(version)).await?;
         let mut notes = Vec::new();
         for file in kept.files {
             if files.files().any(|new| new.name == file.name) {

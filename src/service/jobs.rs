@@ -187,11 +187,13 @@ impl Service {
         let (dataset, data, draft) = match data {
             JobData::Stored { dataset, version } => {
                 let stored = self.find_dataset(user, dataset, version, Role::Editor).await?;
+                self.admit_job(user.id, stored.project).await?;
                 let data = self.load(&stored).await?;
                 (stored, data, None)
             }
             JobData::Uploaded(upload) => {
                 let draft = self.first_draft(user, upload, entry.kinds).await?;
+                self.admit_job(user.id, draft.stored.project).await?;
                 (draft.stored.clone(), draft.data.clone(), Some(draft))
             }
         };
@@ -210,6 +212,7 @@ impl Service {
             self.parsed.insert(draft.stored.sha256, draft.data);
         }
         self.store.announce(Change::JobQueued).await;
+        tracing::info!(job = %made.id, analysis = entry.name, "The job is queued");
         Ok(made)
     }
 

@@ -6,11 +6,13 @@ mod compute;
 mod datasets;
 mod idempotency;
 mod jobs;
+mod operations;
 mod overview;
 mod parsed;
 mod people;
 pub mod portals;
 mod projects;
+mod quotas;
 mod report;
 mod sign_in;
 mod spool;
@@ -24,8 +26,10 @@ pub use artifacts::{Download, Drawing, artifact_files, draw, in_url};
 pub use compute::{blocking, unpanicked};
 pub use datasets::Upload;
 pub use jobs::{JobData, Submission};
+pub use operations::Queue;
 pub use overview::{Suggestion, extent, gaze_of, some_positions};
 pub use people::{ADMIN, FirstStart, new_secret};
+pub use quotas::Quotas;
 pub use report::{Exhibit, Report, Shown};
 pub use sign_in::{Credential, LINK_DAYS, SESSION_LIFE};
 pub use spool::{MOST_UPLOAD, Spool};
@@ -37,6 +41,9 @@ use crate::store::{Role, Store, User};
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub limits: Limits,
+    pub quotas: Quotas,
+    /// It reads the metrics, and nothing else.
+    pub metrics_token: Option<String>,
     /// What links start with. It has no final slash, and is empty for links relative to the server.
     pub public_url: String,
     pub outside: portals::Outside,
@@ -49,6 +56,8 @@ pub struct Service {
     parsed: Arc<parsed::Cache>,
     suggestions: Arc<overview::Suggestions>,
     attempts: Arc<sign_in::Attempts>,
+    meters: Arc<quotas::Meters>,
+    request_times: operations::RequestTimes,
     lanes: compute::Lanes,
     /// Cancelled when the process is asked to stop, which ends every wait.
     pub stopping: CancellationToken,
@@ -56,15 +65,15 @@ pub struct Service {
 
 impl Service {
     pub fn new(store: Store, settings: Settings) -> Self {
-        let (parsed, lanes) = (Arc::new(parsed::cache()), compute::Lanes::default());
-        let (suggestions, attempts) = (overview::Suggestions::new(200).into(), Arc::default());
         Self {
             store,
+            parsed: parsed::cache().into(),
+            suggestions: overview::Suggestions::new(200).into(),
+            attempts: Arc::default(),
+            meters: quotas::Meters::new(settings.quotas).into(),
+            request_times: operations::RequestTimes::default(),
+            lanes: compute::Lanes::default(),
             settings: settings.into(),
-            parsed,
-            suggestions,
-            attempts,
-            lanes,
             stopping: CancellationToken::new(),
         }
     }

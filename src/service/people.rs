@@ -33,7 +33,9 @@ pub(super) fn new_token() -> String {
 impl Service {
     pub async fn authenticate(&self, token: &str) -> Result<User> {
         let detail = "The token is not known here. It may have been revoked: sign in to make a new one.";
-        self.store.user_with_token(&hashed(token)).await?.ok_or_else(|| Error::new(Code::Unauthorized, detail))
+        let user = self.store.user_with_token(&hashed(token)).await?;
+        let user = user.ok_or_else(|| Error::new(Code::Unauthorized, detail))?;
+        self.admit_request(user.id).map(|()| user)
     }
 
     /// Makes the administrator if there is none. A `supplied` token replaces the one supplied before.

@@ -80,7 +80,8 @@ async fn start_session(mut transaction: Transaction, user: Uuid) -> Result<Strin
 
 impl Service {
     pub async fn session(&self, secret: &str) -> Result<Option<Account>> {
-        self.store.account_with_session(&hashed(secret)).await
+        let account = self.store.account_with_session(&hashed(secret)).await?;
+        account.map(|account| self.admit_request(account.id).map(|()| account)).transpose()
     }
 
     pub async fn sign_out(&self, secret: &str) -> Result<()> {

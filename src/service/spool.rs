@@ -103,6 +103,12 @@ impl Spool {
         self.files().map(|file| file.size).sum()
     }
 
+    /// What [`Self::save`] would write.
+    pub(super) fn packed_size(&self, version: i64) -> usize {
+        let new = self.files.iter().filter(|(file, _)| file.version == version);
+        new.flat_map(|(_, places)| places).map(|place| place.length).sum()
+    }
+
     /// Takes over the files of a spool that began as a copy of this one, and so shares its temporary file.
     pub(super) fn absorb(&mut self, other: Self) -> Result<()> {
         assert!(Arc::ptr_eq(&self.scratch.0, &other.scratch.0));

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::sql::{json, sql};
 use super::{Store, Transaction};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::json::Object;
 
 /// What is deleted with a dataset.
@@ -26,7 +26,7 @@ impl Store {
                              (SELECT count(*) FROM chunks WHERE dataset = $1 AND position = 0) AS files,
                              (SELECT count(*) FROM jobs WHERE dataset = $1) AS jobs,
                              (SELECT count(*) FROM schedules WHERE dataset = $1) AS schedules";
-        let row = self.read(sql!(select, dataset)).await?.pop().ok_or_else(|| Error::internal("no counts came"))?;
+        let row = self.read_one(sql!(select, dataset)).await?;
         Ok(Holdings {
             versions: row.get("versions")?,
             files: row.get("files")?,

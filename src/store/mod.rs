@@ -1,7 +1,9 @@
 //! All SQL, each query written once for SQLite and Postgres.
 
 mod accounts;
+mod backup;
 mod changes;
+mod claim;
 mod datasets;
 mod holdings;
 mod idempotency;
@@ -17,13 +19,17 @@ mod results;
 mod runs;
 mod schedules;
 mod sql;
+mod usage;
 mod webhooks;
+mod workers;
 
 use futures_util::future::BoxFuture;
 use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
 pub use accounts::{Account, Identity, Token};
+pub use backup::{Totals, back_up, restore};
 pub use changes::{Change, Changes};
+pub use claim::{Capacity, Claim, Company};
 pub use datasets::{Contents, DatasetFilter, DatasetVersion, StoredFile};
 pub use holdings::Holdings;
 pub use idempotency::{IdempotencyKey, Made};
@@ -32,14 +38,19 @@ pub use page::Page;
 pub use people::{Role, User};
 pub use portals::PortalKey;
 pub use projects::{Member, Project};
-pub use queue::{Capacity, Claim, Lease, MOST_ATTEMPTS};
+pub use queue::{Lease, MOST_ATTEMPTS};
 pub use results::{ArtifactFormat, PackedOutput, StoredArtifact};
 pub use runs::{Basis, Conclusion, Look, Memory, Run, RunChanges, RunClaim, RunOutcome, Shift};
 pub use schedules::{Schedule, ScheduleFilter};
+pub use usage::{Backlog, JobCount, RunningJob};
 pub use webhooks::{Delivery, DeliveryAttempt, DeliveryState, Event, Webhook};
+pub use workers::{REPORT_EVERY, WorkerProfile, WorkerStatus};
 
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use sql::{Row, Sql, sql};
+
+/// A connection whose server vanished without a word would otherwise be waited on for ever.
+const STATEMENT_PATIENCE: std::time::Duration = std::time::Duration::from_secs(120);
 
 #[derive(Clone)]
 pub struct Store {
@@ -78,6 +89,11 @@ impl Store {
         })
     }
 
+    /// The one row of a query that only counts or sums.
+    async fn read_one(&self, sql: Sql) -> Result<Row> {
+        self.read(sql).await?.pop().ok_or_else(|| Error::internal("no row came"))
+    }
+
     pub async fn ping(&self) -> Result<()> {
         self.read(sql!("SELECT id FROM jobs LIMIT 1")).await.map(drop)
     }
@@ -109,7 +125,15 @@ impl Store {
         Box::pin(async move {
             match &self.pools {
                 Pools::Sqlite { writer, .. } => sql.on_sqlite(&mut *writer.acquire().await?).await,
-                Pools::Postgres(pool) => sql.on_postgres(&mut *pool.acquire().await?).await,
+                Pools::Postgres(pool) => {
+                    let mut connection = pool.acquire().await?;
+                    tokio::time::timeout(STATEMENT_PATIENCE, sql.on_postgres(&mut connection)).await.unwrap_or_else(
+                        |_| {
+                            drop(connection.detach());
+                            Err(Error::new(Code::Unavailable, "Postgres did not answer."))
+                        },
+                    )
+                }
             }
         })
     }

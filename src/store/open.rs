@@ -8,41 +8,54 @@ use futures_util::future::BoxFuture;
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, Connection};
+use sqlx::{ConnectOptions, Connection, Executor};
 
 use super::changes::Hub;
 use super::{Pools, Store};
 use crate::error::{Code, Error, Result};
 
-static MIGRATIONS: Migrator = sqlx::migrate!();
+pub(super) static MIGRATIONS: Migrator = sqlx::migrate!();
 
 /// Long enough for the largest upload to be written ahead of us.
 const SQLITE_PATIENCE: Duration = Duration::from_secs(120);
 const POSTGRES_PATIENCE: Duration = Duration::from_secs(10);
+/// A frozen process must not keep its locks. Ours never pause inside a transaction.
+const END_IDLE_TRANSACTIONS: &str = "SET idle_in_transaction_session_timeout = '20s'";
+
+pub(super) enum Address {
+    Sqlite(Box<SqliteConnectOptions>),
+    Postgres(Box<PgConnectOptions>),
+}
+
+impl Address {
+    pub fn parse(url: &str) -> Result<Self> {
+        match url.split_once(':') {
+            Some(("sqlite", rest)) if !rest.contains(":memory:") && !rest.contains("mode=memory") => {
+                let options = url.parse::<SqliteConnectOptions>()?.busy_timeout(SQLITE_PATIENCE);
+                Ok(Self::Sqlite(options.disable_statement_logging().into()))
+            }
+            Some(("postgres" | "postgresql", _)) => {
+                Ok(Self::Postgres(url.parse::<PgConnectOptions>()?.disable_statement_logging().into()))
+            }
+            _ => Err(Error::parameter("--database-url", "write sqlite://FILE or postgres://USER@HOST/NAME.")),
+        }
+    }
+}
 
 impl Store {
     #[inline(never)]
     pub fn open(url: &str) -> BoxFuture<'_, Result<Self>> {
         Box::pin(async move {
-            let pools = match url.split_once(':') {
-                Some(("sqlite", rest)) if !rest.contains(":memory:") && !rest.contains("mode=memory") => {
-                    sqlite(url).await?
-                }
-                Some(("postgres" | "postgresql", _)) => postgres(url).await?,
-                _ => {
-                    return Err(Error::parameter(
-                        "--database-url",
-                        "write sqlite://FILE or postgres://USER@HOST/NAME.",
-                    ));
-                }
+            let pools = match Address::parse(url)? {
+                Address::Sqlite(options) => sqlite(*options).await?,
+                Address::Postgres(options) => postgres(*options).await?,
             };
             Ok(Self { changes: Hub::watching(&pools), pools })
         })
     }
 }
 
-async fn sqlite(url: &str) -> Result<Pools> {
-    let options = url.parse::<SqliteConnectOptions>()?.busy_timeout(SQLITE_PATIENCE).disable_statement_logging();
+async fn sqlite(options: SqliteConnectOptions) -> Result<Pools> {
     // Neither sqlx's migrations nor the switch to WAL wait for another process that is doing the same.
     let lock = create_private(&options.get_filename().with_added_extension("lock"))?;
     let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await.map_err(Error::internal)??;
@@ -71,13 +84,15 @@ fn create_private(path: &Path) -> Result<File> {
     opened.map_err(|error| Error::new(Code::Unavailable, format!("{}: {error}", path.display())))
 }
 
-async fn postgres(url: &str) -> Result<Pools> {
-    let options = url.parse::<PgConnectOptions>()?.disable_statement_logging();
+async fn postgres(options: PgConnectOptions) -> Result<Pools> {
     // A pool would hide why it cannot connect behind a timeout.
     let mut connection = options.connect().await?;
     MIGRATIONS.run_direct(None, &mut connection, false).await?;
     connection.close().await?;
-    Ok(Pools::Postgres(PgPoolOptions::new().acquire_timeout(POSTGRES_PATIENCE).connect_with(options).await?))
+    let pool = PgPoolOptions::new().acquire_timeout(POSTGRES_PATIENCE).after_connect(|connection, _| {
+        Box::pin(async move { connection.execute(END_IDLE_TRANSACTIONS).await.map(drop) })
+    });
+    Ok(Pools::Postgres(pool.connect_with(options).await?))
 }
 
 impl From<MigrateError> for Error {

@@ -1,6 +1,7 @@
 //! The compression of every stored file, result and artifact.
 
 use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 use crate::error::{Error, Result};
 
@@ -10,6 +11,9 @@ pub const CHUNK: usize = 1 << 21;
 pub fn pack(bytes: &[u8]) -> Result<Vec<u8>> {
     let mut compressor = Compressor::new(1)?;
     compressor.include_checksum(true)?;
+    // In tables of numbers, short matches cost more time and space than they save.
+    compressor.set_parameter(CParameter::MinMatch(7))?;
+    compressor.set_parameter(CParameter::HashLog(10))?;
     Ok(compressor.compress(bytes)?)
 }
 

@@ -5,22 +5,18 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::jobs::SCANLAB_VERSION;
 use super::sql::{Row, json, sql};
 use super::{Change, PackedOutput, Store, Transaction};
 use crate::error::{Code, Error, Result};
-use crate::json::Object;
 use crate::progress::ProgressReport;
 
 pub const MOST_ATTEMPTS: i64 = 3;
+/// Not after the first, which is usually a restart: a long job that ran alone would keep short ones waiting.
+pub(super) const SHARED_LOSSES_UNTIL_ALONE: i64 = 2;
 
-/// Which jobs a worker can take.
-#[derive(Debug)]
-pub struct Capacity<'a> {
-    pub analyses: &'a [&'a str],
-    pub most_bytes: f64,
-    pub most_seconds: f64,
-}
+/// After the pause `$3`, or else in its old place.
+const REQUEUE: &str = "UPDATE jobs SET state = 'queued', stage = 'queued', fraction = 0, lease = NULL,
+    started_at = NULL, due_at = CASE WHEN $3 > 0 THEN {now} + $3 ELSE due_at END";
 
 /// The right to run a job and record its outcome.
 #[derive(Debug, Clone, Copy)]
@@ -30,48 +26,11 @@ pub struct Lease {
     token: Uuid,
 }
 
-#[derive(Debug)]
-pub struct Claim {
-    pub lease: Lease,
-    pub analysis: String,
-    pub params: Object,
-    pub dataset: Option<Uuid>,
-    pub dataset_version: Option<i64>,
-}
-
-fn lease(row: &Row) -> Result<Lease> {
+pub(super) fn lease(row: &Row) -> Result<Lease> {
     Ok(Lease { job: row.get("id")?, attempt: row.get("attempts")?, token: row.get("lease")? })
 }
 
 impl Store {
-    /// Takes the job that has been due longest. The attempt counts from now, so a job that kills its worker runs out.
-    pub async fn claim(&self, worker: &str, capacity: &Capacity<'_>, term: Duration) -> Result<Option<Claim>> {
-        let update = sql!(
-            "UPDATE jobs SET state = 'running', stage = 'starting', attempts = attempts + 1, started_at = {now},
-                             lease = $1, lease_until = {now} + $2, worker = $3, scanlab_version = $4
-             WHERE id = (SELECT id FROM jobs WHERE state = 'queued' AND due_at <= {now}
-                         AND cost_bytes <= $5 AND cost_seconds <= $6 AND analysis IN (''",
-            Uuid::new_v4(),
-            term,
-            worker,
-            SCANLAB_VERSION,
-            capacity.most_bytes,
-            capacity.most_seconds,
-        );
-        let update = capacity.analyses.iter().fold(update, |update, name| update.with(", $?", *name)).then(
-            ") ORDER BY due_at LIMIT 1 {skip_locked})
-             RETURNING id, attempts, lease, analysis, params, dataset, dataset_version",
-        );
-        let Some(row) = self.write(update).await?.pop() else { return Ok(None) };
-        Ok(Some(Claim {
-            lease: lease(&row)?,
-            analysis: row.get("analysis")?,
-            params: row.json("params")?,
-            dataset: row.get("dataset")?,
-            dataset_version: row.get("dataset_version")?,
-        }))
-    }
-
     /// False if the lease is lost: the job was cancelled, deleted or given to another worker.
     pub async fn renew(&self, lease: Lease, term: Duration, progress: &ProgressReport) -> Result<bool> {
         let update = "UPDATE jobs SET lease_until = {now} + $3, stage = $4, fraction = $5
@@ -108,20 +67,31 @@ impl Store {
 
     /// Hands the job back without counting the attempt. It keeps its place in the queue unless there is a `pause`.
     pub async fn release(&self, lease: Lease, pause: Duration) -> Result<()> {
-        let update =
-            "UPDATE jobs SET state = 'queued', stage = 'queued', fraction = 0, lease = NULL, started_at = NULL,
-                                      attempts = attempts - 1, due_at = CASE WHEN $3 > 0 THEN {now} + $3 ELSE due_at END
-                      WHERE id = $1 AND lease = $2";
-        self.write(sql!(update, lease.job, lease.token, pause)).await?;
+        let update = sql!(REQUEUE, lease.job, lease.token, pause);
+        self.write(update.then(", attempts = attempts - 1 WHERE id = $1 AND lease = $2")).await?;
         self.announce(Change::JobQueued).await;
         Ok(())
     }
 
-    /// Takes back the jobs of workers that have fallen silent.
+    /// Takes back the jobs of workers that have fallen silent. When several were lost together, any one may be the
+    /// cause, so none is charged. In the end each runs alone, and only the guilty one runs out of attempts.
     pub async fn recover_expired(&self) -> Result<()> {
-        let expired = sql!("SELECT id, attempts, lease FROM jobs WHERE state = 'running' AND lease_until < {now}");
-        for row in self.read(expired).await? {
+        let expired = "SELECT id, attempts, lease, worker FROM jobs WHERE state = 'running' AND lease_until < {now}";
+        for row in self.read(sql!(expired)).await? {
             let lease = lease(&row)?;
+            // All are marked before the first is taken back, as their leases end at different moments.
+            let excuse = "UPDATE jobs SET excused = TRUE WHERE state = 'running' AND worker = $1 AND shared_losses < $2
+                          AND (SELECT count(*) FROM jobs WHERE state = 'running' AND worker = $1) > 1";
+            self.write(sql!(excuse, row.get::<&str>("worker")?, SHARED_LOSSES_UNTIL_ALONE)).await?;
+            let release = sql!(REQUEUE, lease.job, lease.token, Duration::ZERO).then(
+                ", attempts = attempts - 1, shared_losses = shared_losses + 1
+                 WHERE id = $1 AND lease = $2 AND excused AND lease_until < {now} RETURNING id",
+            );
+            if !self.write(release).await?.is_empty() {
+                tracing::warn!(job = %lease.job, "The worker was lost with several jobs, so this attempt is not counted");
+                self.announce(Change::JobQueued).await;
+                continue;
+            }
             let detail = format!(
                 "The worker stopped answering in attempt {} of {MOST_ATTEMPTS}. It may have run out of memory.",
                 lease.attempt
@@ -136,14 +106,12 @@ impl Store {
 
     async fn lose_attempt(&self, lease: Lease, error: &Error, pause: Duration, only_if: &'static str) -> Result<bool> {
         let (update, change) = if lease.attempt < MOST_ATTEMPTS {
-            let update = "UPDATE jobs SET state = 'queued', stage = 'queued', fraction = 0, started_at = NULL,
-                                          due_at = CASE WHEN $3 > 0 THEN {now} + $3 ELSE due_at END";
-            (sql!(update, lease.job, lease.token, pause), Change::JobQueued)
+            (sql!(REQUEUE, lease.job, lease.token, pause), Change::JobQueued)
         } else {
-            let update = "UPDATE jobs SET state = 'failed', finished_at = {now}, error = $3";
+            let update = "UPDATE jobs SET state = 'failed', lease = NULL, finished_at = {now}, error = $3";
             (sql!(update, lease.job, lease.token, json(error)?), Change::JobEnded(lease.job))
         };
-        let update = update.then(", lease = NULL WHERE id = $1 AND lease = $2").then(only_if).then("RETURNING id");
+        let update = update.then("WHERE id = $1 AND lease = $2").then(only_if).then("RETURNING id");
         let mut transaction = self.begin().await?;
         if transaction.run(update).await?.is_empty() {
             return Ok(false);
@@ -161,9 +129,10 @@ impl Transaction {
     /// False if the lease is lost. Announce [`Change::JobEnded`] after the commit.
     pub async fn succeed(&mut self, lease: Lease, output: &PackedOutput) -> Result<bool> {
         let update = "UPDATE jobs SET state = 'succeeded', stage = 'done', fraction = 1, lease = NULL,
-                                      finished_at = {now}, finding = $3, timings = $4
+                                      finished_at = {now}, finding = $3, timings = $4, output_bytes = $5
                       WHERE id = $1 AND lease = $2 RETURNING id";
-        let update = sql!(update, lease.job, lease.token, json(&output.finding)?, json(&output.timings)?);
+        let (finding, timings) = (json(&output.finding)?, json(&output.timings)?);
+        let update = sql!(update, lease.job, lease.token, finding, timings, output.size());
         if self.run(update).await?.is_empty() {
             return Ok(false);
         }

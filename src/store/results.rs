@@ -63,6 +63,11 @@ impl PackedOutput {
             timings: output.timings,
         })
     }
+
+    pub(super) fn size(&self) -> usize {
+        let artifacts = self.artifacts.iter().map(|(_, packed)| packed);
+        artifacts.chain(&self.model).chain([&self.result]).map(Vec::len).sum()
+    }
 }
 
 impl Store {

@@ -1,6 +1,8 @@
 //! Statements and rows that are the same on both databases.
 
 use chrono::{DateTime, Utc};
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use sqlx::postgres::PgRow;
@@ -8,6 +10,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Decode, PgConnection, Postgres, Row as _, Sqlite, SqliteConnection, Type};
 use uuid::Uuid;
 
+use super::{Open, Transaction};
 use crate::error::{Code, Error, Result};
 
 /// A statement with values for `$1`, `$2` and so on. In its text, `{now}` is the database's clock and
@@ -19,7 +22,7 @@ macro_rules! sql {
 }
 pub(super) use sql;
 
-/// Its text is made of `&'static str` alone, so nothing that a user wrote can become SQL.
+/// Its text is made of `&'static str` and quoted names alone, so nothing that a user wrote can become SQL.
 pub struct Sql {
     text: String,
     values: Vec<Value>,
@@ -70,6 +73,13 @@ impl Sql {
         self
     }
 
+    /// Adds the names of tables or columns, quoted, with commas between.
+    pub fn then_names<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let quoted = names.into_iter().map(|name| format!("\"{}\"", name.replace('"', "\"\"")));
+        self.text.extend([" ", &quoted.collect::<Vec<_>>().join(", ")]);
+        self
+    }
+
     /// Adds `text`, in which `$?` stands for `value`.
     pub fn with(mut self, text: &'static str, value: impl Into<Value>) -> Self {
         self.values.push(value.into());
@@ -81,6 +91,15 @@ impl Sql {
         match value {
             Some(value) => self.with(text, value),
             None => self,
+        }
+    }
+
+    /// For a query with no values, whose rows may not fit in memory.
+    pub(super) fn stream(self, transaction: &mut Transaction) -> BoxStream<'_, sqlx::Result<Row>> {
+        let text = AssertSqlSafe(self.text);
+        match &mut transaction.0 {
+            Open::Sqlite(open) => sqlx::query(text).fetch(&mut **open).map_ok(Row::Sqlite).boxed(),
+            Open::Postgres(open) => sqlx::query(text).fetch(&mut **open).map_ok(Row::Postgres).boxed(),
         }
     }
 

@@ -52,8 +52,8 @@ pub fn router(service: Service, settings: Settings) -> Result<Router> {
         .layer(middleware::from_fn_with_state(site.clone(), guard::around_pages))
         .layer(RequestBodyTimeoutLayer::new(api::BODY_PATIENCE))
         .with_state(service.clone());
-    let api = api::router(service)
+    let api = api::router(service.clone())
         .layer(middleware::from_fn_with_state(site, guard::let_browsers_read))
         .layer(Extension(jobs::as_one_file as ReportWriter));
-    Ok(api.merge(assets::router()).merge(pages))
+    Ok(api.merge(assets::router()).merge(pages).layer(middleware::from_fn_with_state(service, api::observe)))
 }

@@ -21,7 +21,7 @@ const HEARTBEAT: Duration = Duration::from_millis(250);
 const RECORDING_PATIENCE: Duration = Duration::from_secs(60);
 
 impl Worker {
-    #[tracing::instrument(skip_all, fields(job = %claim.lease.job, analysis = claim.analysis))]
+    #[tracing::instrument(level = "error", skip_all, fields(job = %claim.lease.job, analysis = claim.analysis))]
     pub(super) async fn attempt(self: Arc<Self>, claim: Claim, pool: &ThreadPool) {
         let (lease, progress) = (claim.lease, Arc::new(Progress::default()));
         let _renewal = AbortOnDropHandle::new(tokio::spawn(self.clone().keep_lease(lease, progress.clone())));

@@ -35,13 +35,12 @@ enum Kind {
 #[derive(Clone)]
 pub struct Errands {
     service: Service,
-    name: Arc<str>,
     lease: Duration,
 }
 
 impl Errands {
     pub fn new(service: Service, lease: Duration) -> Self {
-        Self { service, lease, name: format!("{}-errands-{:08x}", std::process::id(), rand::random::<u32>()).into() }
+        Self { service, lease }
     }
 
     /// Returns when the service stops, with unfinished work handed back.
@@ -108,8 +107,13 @@ impl Errands {
         let store = self.service.store().clone();
         Ok(match kind {
             Kind::Transfers => {
-                let capacity = Capacity { analyses: &[IMPORT, DEPOSIT], most_bytes: f64::MAX, most_seconds: f64::MAX };
-                let claim = store.claim(&self.name, &capacity, self.lease).await?;
+                let capacity = Capacity {
+                    analyses: &[IMPORT, DEPOSIT],
+                    most_bytes: f64::MAX,
+                    most_seconds: f64::MAX,
+                    company: None,
+                };
+                let claim = store.claim(&super::NAME, &capacity, self.lease).await?;
                 claim.map(|claim| Box::pin(self.transfer(claim.lease)) as Errand)
             }
             Kind::Runs => store.claim_run(self.lease).await?.map(|claim| Box::pin(self.advance(claim)) as Errand),
@@ -120,7 +124,7 @@ impl Errands {
         })
     }
 
-    #[tracing::instrument(skip_all, fields(job = %lease.job))]
+    #[tracing::instrument(level = "error", skip_all, fields(job = %lease.job))]
     async fn transfer(self, lease: Lease) -> Result<()> {
         let (store, progress) = (self.service.store(), Arc::new(Progress::default()));
         let (watched, renewer, term) = (progress.clone(), store.clone(), self.lease);

@@ -2,12 +2,15 @@
 
 mod attempt;
 mod errands;
+mod slots;
+mod upkeep;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use bytesize::ByteSize;
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -16,14 +19,19 @@ pub use errands::Errands;
 use crate::analysis;
 use crate::error::{Error, Result};
 use crate::service::Service;
-use crate::store::{Capacity, Change, Claim, Store};
+use crate::store::{Capacity, Change, Claim, REPORT_EVERY, SCANLAB_VERSION, WorkerProfile};
+use slots::{Load, Slot};
 
-/// A job is short if it would take one core no longer than this.
-const SHORT_SECONDS: f64 = 2.0;
 /// In case a notification is lost, or a job's pause has ended.
 const POLL: Duration = Duration::from_secs(1);
 /// How long running jobs may go on once the process is asked to stop.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// One for all the work of this process, as that is what a crash takes with it.
+static NAME: LazyLock<String> = LazyLock::new(|| {
+    let host = sysinfo::System::host_name().unwrap_or_default();
+    format!("{host}-{}-{:08x}", std::process::id(), rand::random::<u32>())
+});
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -31,102 +39,102 @@ pub struct Settings {
     pub slots: usize,
     /// The slots for any job share these out. The slot for short jobs may use as many again.
     pub threads: usize,
+    /// For all running jobs together.
+    pub memory: ByteSize,
     /// How long a silent worker keeps its job.
     pub lease: Duration,
     pub exit_when_idle: bool,
 }
 
-/// Room for one job. It has its own threads, since in a shared pool a job can be stuck under another's work.
-struct Slot {
-    pool: ThreadPool,
-    most_seconds: f64,
-}
-
 pub struct Worker {
     service: Service,
     settings: Settings,
-    name: String,
     /// Cancelled when running jobs must be handed back.
     hand_back: CancellationToken,
 }
 
 impl Worker {
     pub fn new(service: Service, settings: Settings) -> Arc<Self> {
-        let name = format!("{}-{:08x}", std::process::id(), rand::random::<u32>());
-        Arc::new(Self { service, settings, name, hand_back: CancellationToken::new() })
+        Arc::new(Self { service, settings, hand_back: CancellationToken::new() })
     }
 
     /// Returns when the service stops, with every job either finished or back in the queue.
     pub async fn run(self: Arc<Self>) -> Result<()> {
         let store = self.service.store();
-        let _upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep(store.clone())));
-        let (mut free, mut running, mut changes) = (self.slots()?, JoinSet::new(), store.changes());
-        tracing::info!(worker = self.name, slots = free.len(), threads = self.settings.threads, "Ready for jobs");
+        if self.settings.exit_when_idle {
+            // Its predecessor's jobs are work too, and it will not be here to find them later.
+            store.recover_expired().await?;
+        }
+        let _upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep::keep_up(store.clone())));
+        let reports = AbortOnDropHandle::new(tokio::spawn(self.clone().report()));
+        let mut running = self.take_jobs().await?;
+        timeout(GRACE, async { while running.join_next().await.is_some() {} }).await.ok();
+        self.hand_back.cancel();
+        running.join_all().await;
+        drop(reports);
+        timeout(GRACE, store.forget_worker(&NAME)).await.ok();
+        Ok(())
+    }
+
+    /// Returns the jobs that are still running when it is time to stop.
+    async fn take_jobs(self: &Arc<Self>) -> Result<JoinSet<usize>> {
+        let Settings { slots, threads, exit_when_idle, .. } = self.settings;
+        let (mut slots, mut running) = (slots::slots(slots, threads)?, JoinSet::new());
+        let mut changes = self.service.store().changes();
+        tracing::info!(worker = *NAME, slots = slots.len(), threads, "Ready for jobs");
         while !self.service.stopping.is_cancelled() {
-            free.sort_by(|a, b| a.most_seconds.total_cmp(&b.most_seconds));
-            if let Some(slot) = free.pop() {
-                match self.claim(&slot).await {
+            if let Some(index) = slots::vacant(&slots) {
+                match self.claim(&slots, index).await {
                     Ok(Some(claim)) => {
-                        let worker = self.clone();
+                        slots[index].job = Some(Load::of(&claim));
+                        let (worker, pool) = (self.clone(), slots[index].pool.clone());
                         running.spawn(async move {
-                            worker.attempt(claim, &slot.pool).await;
-                            slot
+                            worker.attempt(claim, &pool).await;
+                            index
                         });
                         continue;
                     }
-                    Ok(None) if self.settings.exit_when_idle && running.is_empty() => break,
+                    Ok(None) if exit_when_idle && running.is_empty() => break,
                     Ok(None) => {}
                     Err(error) => tracing::warn!("Cannot take a job: {error}"),
                 }
-                free.push(slot);
             }
             tokio::select! {
-                Some(slot) = running.join_next() => free.push(slot.map_err(Error::internal)?),
+                biased;
+                Some(index) = running.join_next() => slots[index.map_err(Error::internal)?].job = None,
                 () = changes.wait_for(Change::JobQueued, POLL) => {}
                 () = self.service.stopping.cancelled() => {}
             }
         }
-        tokio::time::timeout(GRACE, async { while running.join_next().await.is_some() {} }).await.ok();
-        self.hand_back.cancel();
-        running.join_all().await;
-        Ok(())
+        Ok(running)
     }
 
-    async fn claim(&self, slot: &Slot) -> Result<Option<Claim>> {
+    async fn claim(&self, slots: &[Slot], index: usize) -> Result<Option<Claim>> {
         let analyses: Vec<&str> = analysis::ALL.iter().map(|entry| entry.name).collect();
-        let most_bytes = self.service.settings().limits.job_memory.as_u64() as f64;
-        let capacity = Capacity { analyses: &analyses, most_bytes, most_seconds: slot.most_seconds };
-        self.service.store().claim(&self.name, &capacity, self.settings.lease).await
-    }
-
-    fn slots(&self) -> Result<Vec<Slot>> {
-        let Settings { slots, threads, .. } = self.settings;
-        let general = if slots > 1 { slots - 1 } else { slots };
-        let slot = |index: usize| {
-            let (threads, most_seconds) = match index < general {
-                true => ((threads + index) / general, f64::MAX),
-                false => (threads, SHORT_SECONDS),
-            };
-            let builder =
-                ThreadPoolBuilder::new().num_threads(threads.max(1)).thread_name(move |_| format!("job-{index}"));
-            Ok(Slot { pool: builder.build().map_err(Error::internal)?, most_seconds })
+        let capacity = Capacity {
+            analyses: &analyses,
+            most_bytes: self.job_memory() as f64,
+            most_seconds: slots[index].most_seconds,
+            company: slots::company(slots, self.settings.memory.as_u64() as f64),
         };
-        (0..slots).map(slot).collect()
+        self.service.store().claim(&NAME, &capacity, self.settings.lease).await
     }
-}
 
-/// Every process does this, so none has to be the leader.
-async fn upkeep(store: Store) {
-    const TICK: Duration = Duration::from_millis(500);
-    const TICKS_AN_HOUR: u64 = 7200;
-    for tick in 0_u64.. {
-        let mut done = store.recover_expired().await;
-        if tick.is_multiple_of(TICKS_AN_HOUR) {
-            done = done.and(store.forget_old_keys().await);
+    fn job_memory(&self) -> u64 {
+        self.service.settings().limits.job_memory.min(self.settings.memory).as_u64()
+    }
+
+    /// Keeps this worker on the administrator's page.
+    async fn report(self: Arc<Self>) {
+        let (Settings { slots, threads, .. }, job_memory_bytes) = (self.settings.clone(), self.job_memory());
+        let profile = WorkerProfile { scanlab_version: SCANLAB_VERSION.into(), slots, threads, job_memory_bytes };
+        if slots == 0 {
+            return;
         }
-        if let Err(error) = done {
-            tracing::warn!("Cannot look after the queue: {error}");
+        loop {
+            // The upkeep logs it if the database is away.
+            self.service.store().report_worker(&NAME, &profile).await.ok();
+            tokio::time::sleep(REPORT_EVERY).await;
         }
-        tokio::time::sleep(TICK).await;
     }
 }

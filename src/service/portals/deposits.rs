@@ -79,6 +79,7 @@ impl Service {
         let params = json::object(&Order { job, deposit: request })?;
         let key = key_for(user, key, || json!([DEPOSIT, params]))?;
         let make = async {
+            self.admit_job(user.id, project).await?;
             let (made, mut transaction) = (Made { id: Uuid::now_v7(), version: None }, self.store.begin().await?);
             transaction.remember(key.as_ref(), made).await?;
             transaction.begin_deposit(job, &site, made.id).await?;

@@ -76,6 +76,7 @@ impl Service {
         let params = json::object(&ImportRequest { project: Some(project), ..request })?;
         let key = key_for(user, key, || json!([IMPORT, params]))?;
         let make = async {
+            self.admit_job(user.id, project).await?;
             let (made, mut transaction) = (Made { id: Uuid::now_v7(), version: None }, self.store.begin().await?);
             transaction.remember(key.as_ref(), made).await?;
             transaction.add_transfer(made.id, IMPORT, [project, user.id], &params).await?;
@@ -155,6 +156,7 @@ impl Service {
         }
         // The source's files all rank as the first version's. So they read as a fresh import would, and the labels
         // and corrections that were uploaded since still lie on top.
+        self.admit_bytes(last.project, fresh.packed_size(1)).await?;
         let mut files = fresh.clone();
         for file in contents.files {
             if !has_changed(&file.name) {

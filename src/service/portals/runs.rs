@@ -65,6 +65,7 @@ impl Service {
             return Ok(self.end_run(claim, schedule, Ok(None)).await?);
         }
         let (entry, id) = (analysis::find(&schedule.analysis)?, Uuid::now_v7());
+        self.admit_bytes(schedule.project, 0).await?;
         let (params, plan) = self.plan_run(entry, &dataset, &basis.params, memory).await?;
         let mut transaction = self.store.begin().await?;
         transaction

@@ -160,7 +160,7 @@ fn navigation(visitor: &Visitor, here: &str) -> Markup {
             summary { span.unseen { "Signed in as " } span { (user.name) } }
             div {
                 a href="account" { "Account and tokens" }
-                @if user.is_admin { a href="people" { "People" } }
+                @if user.is_admin { a href="people" { "People" } a href="queue" { "Workers and queue" } }
                 a href="api/v1/docs/" { "API reference" }
                 hr;
                 form method="post" action="sign-out" { button { "Sign out" } }

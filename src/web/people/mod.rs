@@ -1,10 +1,11 @@
-//! Signing in, and the pages for accounts, people and projects.
+//! Signing in, and the pages for accounts, projects and administrators.
 
 mod account;
 mod admin;
 mod institution;
 mod projects;
 mod provider;
+mod queue;
 mod sign_in;
 
 use axum::routing::{get, post};
@@ -38,6 +39,7 @@ pub fn routes() -> Routes {
         ("/people", get(admin::list).post(admin::invite)),
         ("/people/{id}", post(admin::change)),
         ("/people/{id}/link", post(admin::invite_again)),
+        ("/queue", get(queue::show)),
         ("/projects", get(projects::list).post(projects::make)),
         ("/projects/{id}", get(projects::show).post(projects::rename)),
         ("/projects/{id}/delete", post(projects::delete)),

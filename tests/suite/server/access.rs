@@ -45,7 +45,7 @@ fn the_frameworks_own_refusals_are_problems() {
         Reply::to(server.request(Method::POST, "jobs").header("content-type", media_type).body(body))
     };
     send("application/json", "{".into()).refused(400, "line 1");
-    send("application/json", "[".repeat(1000)).refused(400, "recursion limit");
+    send("application/json", "[".repeat(1000)).refused(400, "limit of 127 levels");
     send("application/json", " ".repeat((2 << 20) + 1)).refused(413, "2.0 MiB");
     send("multipart/form-data", String::new()).refused(400, "boundary");
     send(

@@ -103,6 +103,16 @@ impl Database {
         Process(self.command(&["worker"]).args(flags).spawn().unwrap())
     }
 
+    /// The same database for processes whose Postgres connections [`Self::cut_connections`] can find.
+    pub fn named(&self, name: &str) -> Self {
+        Self { url: format!("{}&application_name={name}", self.url), ..self.clone() }
+    }
+
+    pub fn cut_connections(&self, name: &str) -> i64 {
+        let cut = "SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity WHERE application_name";
+        self.sql(&format!("{cut} = '{name}'")).unwrap()
+    }
+
     /// Runs a statement. Returns the integer that it selects, if any.
     pub fn sql(&self, statement: &str) -> Option<i64> {
         query(&self.url, statement)
@@ -299,9 +309,13 @@ pub struct Reply {
 
 impl Reply {
     pub fn to(request: RequestBuilder) -> Self {
-        let response = request.send().unwrap();
+        Self::if_any(request).unwrap()
+    }
+
+    pub fn if_any(request: RequestBuilder) -> reqwest::Result<Self> {
+        let response = request.send()?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Self { status, headers, bytes: response.bytes().unwrap().into() }
+        Ok(Self { status, headers, bytes: response.bytes()?.into() })
     }
 
     pub fn text(&self) -> String {

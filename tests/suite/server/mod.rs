@@ -7,7 +7,7 @@ mod document;
 mod examples;
 pub mod harness;
 mod jobs;
-mod queue;
+pub mod queue;
 mod recovery;
 
 use scanlab::gaze::simulate::Simulation;
@@ -32,7 +32,7 @@ pub fn endless() -> Value {
 }
 
 /// Returns the job's path.
-fn submit(caller: &Caller, dataset: &Value, params: Value) -> String {
+pub fn submit(caller: &Caller, dataset: &Value, params: Value) -> String {
     path_of(
         &caller
             .post("jobs", &json!({"analysis": "sequence_svm", "dataset": dataset["id"], "params": params}))
@@ -40,14 +40,14 @@ fn submit(caller: &Caller, dataset: &Value, params: Value) -> String {
     )
 }
 
-fn job_when(caller: &Caller, path: &str, reached: impl Fn(&Value) -> bool) -> Value {
+pub fn job_when(caller: &Caller, path: &str, reached: impl Fn(&Value) -> bool) -> Value {
     eventually("the job gets there", || Some(caller.get(path).expect(200)).filter(&reached))
 }
 
-fn is_running(job: &Value) -> bool {
+pub fn is_running(job: &Value) -> bool {
     job["state"] == "running"
 }
 
-fn ended(caller: &Caller, path: &str) -> Value {
+pub fn ended(caller: &Caller, path: &str) -> Value {
     caller.get(&format!("{path}?wait=60")).expect(200)
 }

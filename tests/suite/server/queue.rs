@@ -21,8 +21,9 @@ crate::on_both_databases!(
     another_process_hears_of_a_change,
 );
 
-const ANY: Capacity = Capacity { analyses: &["sequence_svm"], most_bytes: f64::MAX, most_seconds: f64::MAX };
-const LONG: Duration = Duration::from_secs(600);
+pub const ANY: Capacity =
+    Capacity { analyses: &["sequence_svm"], most_bytes: f64::MAX, most_seconds: f64::MAX, company: None };
+pub const LONG: Duration = Duration::from_secs(600);
 
 fn with_queued(database: &Database, jobs: usize, test: impl AsyncFnOnce(Store)) {
     let server = Server::start(database, &["--workers", "0"]);
@@ -33,10 +34,11 @@ fn with_queued(database: &Database, jobs: usize, test: impl AsyncFnOnce(Store)) 
 }
 
 async fn claim(store: &Store, term: Duration) -> Option<Lease> {
-    store.claim("worker", &ANY, term).await.unwrap().map(|claim| claim.lease)
+    let worker = uuid::Uuid::new_v4().to_string();
+    store.claim(&worker, &ANY, term).await.unwrap().map(|claim| claim.lease)
 }
 
-fn output(result: &str) -> PackedOutput {
+pub fn output(result: &str) -> PackedOutput {
     let result = serde_json::value::to_raw_value(result).unwrap();
     PackedOutput::new(Output::new(result, Finding::default(), "With a \0 in it.".into(), Vec::new())).unwrap()
 }

@@ -85,16 +85,11 @@ fn a_newer_database_is_refused(database: Database) {
 
 #[test]
 fn lost_postgres_connections_heal() {
-    let Some(mut database) = Database::postgres() else { return };
-    let name = uuid::Uuid::new_v4();
-    let bystander = database.clone();
-    database.url += &format!("&application_name={name}");
-    let server = Server::start(&database, &[]);
+    let Some(database) = Database::postgres() else { return };
+    let name = uuid::Uuid::new_v4().to_string();
+    let server = Server::start(&database.named(&name), &[]);
     let dataset = server.upload(&study(), &json!({}));
-    let cut = format!(
-        "SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity WHERE application_name = '{name}'"
-    );
-    assert!(bystander.sql(&cut) > Some(0));
+    assert!(database.cut_connections(&name) > 0);
     eventually("the server is ready", || (server.get("readyz").status == 200).then_some(()));
     server.analyse("sequence_svm", &dataset, &quick());
 }

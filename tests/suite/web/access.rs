@@ -33,6 +33,7 @@ const FILE: &str = "file";
 const ROUTES: &[(&str, &str, Statuses)] = &[
     ("GET /api/v1/healthz", "", ANYONE),
     ("GET /api/v1/readyz", "", ANYONE),
+    ("GET /api/v1/metrics", "", ADMINS),
     ("GET /api/v1/analyses", "", USERS),
     ("GET /api/v1/datasets?project=$projects", "", VIEWERS),
     ("POST /api/v1/datasets", FILE, EDITORS_OR_OWNERS),
@@ -68,6 +69,7 @@ const ROUTES: &[(&str, &str, Statuses)] = &[
     ("GET /api/v1/tokens", "", USERS),
     ("POST /api/v1/tokens", r#"{"name": "new"}"#, [401, 201, 201]),
     ("DELETE /api/v1/tokens/{id}", "", ITS_HOLDER),
+    ("GET /api/v1/queue", "", ADMINS),
     ("GET /api/v1/users", "", ADMINS),
     ("POST /api/v1/users", r#"{"name": "new"}"#, ADMINS),
     ("PATCH /api/v1/users/{id}", r#"{"disabled": true}"#, ADMINS),
@@ -144,6 +146,7 @@ const ROUTES: &[(&str, &str, Statuses)] = &[
     ("POST /projects/{id}/delete", "", EDITORS_OR_OWNERS),
     ("POST /projects/{id}/members", "name=viewer&role=owner", EDITORS_OR_OWNERS),
     ("POST /projects/{id}/members/{user}/remove", "", EDITORS_OR_OWNERS),
+    ("GET /queue", "", ADMINS),
     ("GET /people", "", ADMINS),
     ("POST /people", "name=new", ADMINS),
     ("POST /people/{id}", "disabled=true", ADMINS),

@@ -158,6 +158,7 @@ fn users_text_stays_text() {
         format!("projects/{}", id(&project)),
         "jobs".into(),
         "people".into(),
+        "queue".into(),
         String::new(),
     ];
     let predicted = admin.send(admin.request(Method::POST, &format!("/{job}/predict")).multipart(form(&files, &[])));

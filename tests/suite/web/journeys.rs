@@ -140,6 +140,7 @@ fn the_other_pages_suit_every_reader() {
         "datasets".into(),
         "projects".into(),
         "people".into(),
+        "queue".into(),
         "account".into(),
         "sign-in".into(),
         "nothing".into(),
