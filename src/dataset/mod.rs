@@ -21,7 +21,7 @@ pub use images::{Images, Photograph};
 pub use region::{Region, Shape};
 pub use samples::{Samples, sample_interval};
 pub use scene::{Picture, Rect, Scene, Screen};
-pub use table::{Column, Table, Texts, Values, natural_order, simplified};
+pub use table::{Column, Table, Texts, Values, is_same, natural_order, simplified};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Fixations, Recording, Scene, Table, Values};
+use super::{Fixations, Recording, Scene, Table};
 
 #[derive(Debug, Clone)]
 pub struct Samples {
@@ -27,10 +27,7 @@ impl Samples {
 
     /// A recording's times, x and y.
     pub fn signals(&self, recording: &Recording) -> [&[f64]; 3] {
-        [3, 4, 5].map(|column| match &self.table.columns[column].values {
-            Values::Numbers(numbers) => &numbers[recording.rows.clone()],
-            Values::Texts(_) => &[],
-        })
+        [3, 4, 5].map(|column| self.table.columns[column].as_numbers().get(recording.rows.clone()).unwrap_or_default())
     }
 
     /// The median of the recordings' rates, to a tenth of a hertz.

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::csv::{Cell, Csv};
 use crate::error::{Error, Result, quoted, suggest};
@@ -37,10 +38,15 @@ pub struct Texts {
 }
 
 impl Texts {
+    fn with_room(rows: usize) -> Self {
+        Self { codes: Vec::with_capacity(rows), ..Self::default() }
+    }
+
+    #[inline]
     pub fn push(&mut self, text: &str) {
         // Neighbouring rows mostly agree, which saves the hashing.
         let code = match self.codes.last() {
-            Some(&last) if self.levels[last as usize] == text => last,
+            Some(&last) if is_same(&self.levels[last as usize], text) => last,
             _ => self.code_of(text),
         };
         self.codes.push(code);
@@ -58,13 +64,12 @@ impl Texts {
     }
 
     /// Adds the cells of `other` that have these codes, looking each distinct one up once.
-    fn extend_from(&mut self, other: &Self, codes: impl ExactSizeIterator<Item = u32>) {
-        self.codes.reserve(codes.len());
+    fn extend_from(&mut self, other: &Self, codes: impl Iterator<Item = u32>) {
         let mut own = vec![None; other.levels.len()];
-        for code in codes {
+        codes.for_each(|code| {
             let code = *own[code as usize].get_or_insert_with(|| self.code_of(&other.levels[code as usize]));
             self.codes.push(code);
-        }
+        });
     }
 
     pub fn get(&self, row: usize) -> &str {
@@ -84,8 +89,9 @@ impl Texts {
 
 impl<S: AsRef<str>> FromIterator<S> for Texts {
     fn from_iter<I: IntoIterator<Item = S>>(texts: I) -> Self {
-        let mut column = Self::default();
-        texts.into_iter().for_each(|text| column.push(text.as_ref()));
+        let texts = texts.into_iter();
+        let mut column = Self::with_room(texts.size_hint().0);
+        texts.for_each(|text| column.push(text.as_ref()));
         column
     }
 }
@@ -130,6 +136,11 @@ impl Column {
         }
     }
 
+    pub fn missing_rows(&self) -> impl Iterator<Item = usize> {
+        let has_none = matches!(&self.values, Values::Texts(texts) if !texts.levels.contains(""));
+        (0..if has_none { 0 } else { self.rows() }).filter(|&row| self.is_missing(row))
+    }
+
     /// The cell as text, which is empty where the value is missing.
     pub fn text(&self, row: usize) -> Cow<'_, str> {
         match &self.values {
@@ -140,6 +151,7 @@ impl Column {
     }
 
     /// The cell as a number, which is NaN where it holds none.
+    #[inline]
     pub fn number(&self, row: usize) -> f64 {
         match &self.values {
             Values::Numbers(numbers) => numbers[row],
@@ -147,14 +159,35 @@ impl Column {
         }
     }
 
+    /// The cells of a column of numbers. One of text has none.
+    pub fn as_numbers(&self) -> &[f64] {
+        if let Values::Numbers(numbers) = &self.values { numbers } else { &[] }
+    }
+
     pub fn select(&self, rows: &[usize]) -> Self {
+        self.gather(rows.iter().copied(), rows.len())
+    }
+
+    fn gather(&self, rows: impl Iterator<Item = usize>, count: usize) -> Self {
         match &self.values {
-            Values::Numbers(numbers) => Self::numbers(&self.name, rows.iter().map(|&row| numbers[row]).collect()),
+            Values::Numbers(numbers) => {
+                let mut selected = Vec::with_capacity(count);
+                rows.for_each(|row| selected.push(numbers[row]));
+                Self::numbers(&self.name, selected)
+            }
             Values::Texts(texts) => {
-                let mut selected = Texts::default();
-                selected.extend_from(texts, rows.iter().map(|&row| texts.codes[row]));
+                let mut selected = Texts::with_room(count);
+                selected.extend_from(texts, rows.map(|row| texts.codes[row]));
                 Self { name: self.name.clone(), values: Values::Texts(selected) }
             }
+        }
+    }
+
+    /// The rows that differ from the row above.
+    fn changes(&self) -> Vec<usize> {
+        match &self.values {
+            Values::Numbers(numbers) => (1..numbers.len()).filter(|&row| self.code(row) != self.code(row - 1)).collect(),
+            Values::Texts(texts) => texts.codes.array_windows().positions(|[a, b]| a != b).map(|row| row + 1).collect(),
         }
     }
 
@@ -171,10 +204,14 @@ impl Column {
             }
             return Self::numbers(name, all);
         }
-        let mut all = Texts { codes: Vec::with_capacity(total), ..Texts::default() };
+        let mut all = Texts::default();
         for (column, rows) in parts {
-            match &column {
-                Some(Self { values: Values::Texts(texts), .. }) => all.extend_from(texts, texts.codes.iter().copied()),
+            match column {
+                Some(Self { values: Values::Texts(first), .. }) if all.codes.is_empty() => {
+                    all = first;
+                    all.codes.reserve_exact(total - rows);
+                }
+                Some(Self { values: Values::Texts(texts), .. }) => all.extend_from(&texts, texts.codes.iter().copied()),
                 Some(numbers) => (0..rows).for_each(|row| all.push(&numbers.text(row))),
                 None => all.push_repeated("", rows),
             }
@@ -206,12 +243,18 @@ impl Table {
         Self { columns: self.columns.iter().map(|column| column.select(rows)).collect() }
     }
 
+    /// Keeps these runs of rows, in this order, with one column's worth of memory to spare.
+    pub fn rearrange(&mut self, runs: &[Range<usize>]) {
+        let count = runs.iter().map(Range::len).sum();
+        if count < self.rows() || !runs.is_sorted_by_key(|run| run.start) {
+            self.columns.iter_mut().for_each(|column| *column = column.gather(runs.iter().cloned().flatten(), count));
+        }
+    }
+
     /// The runs of rows that agree in the first `keys` columns.
     pub fn runs(&self, keys: usize) -> Vec<Range<usize>> {
-        let rows = self.rows();
-        let changes =
-            self.columns[..keys].iter().map(|column| (1..rows).filter(|&row| column.code(row) != column.code(row - 1)));
-        let edges = [0].into_iter().chain(changes.kmerge()).chain([rows]).dedup();
+        let changes = self.columns[..keys].iter().map(Column::changes).kmerge();
+        let edges = [0].into_iter().chain(changes).chain([self.rows()]).dedup();
         edges.tuple_windows().map(|(start, end)| start..end).collect()
     }
 
@@ -234,8 +277,8 @@ impl Table {
                 parts[index] = Some(column);
             }
         }
-        let stacked = stacks
-            .into_values()
+        let stacked = Vec::from_iter(stacks.into_values())
+            .into_par_iter()
             .map(|(name, parts)| Column::stack(name, parts.into_iter().zip(heights.iter().copied()).collect()));
         Self { columns: stacked.collect() }
     }
@@ -258,6 +301,12 @@ impl Table {
         };
         self.columns.iter().map(of_column).sum()
     }
+}
+
+/// Equality for cells, which are mostly too short to be worth a call to `memcmp`.
+#[inline(always)]
+pub fn is_same(a: &str, b: &str) -> bool {
+    a.len() == b.len() && if a.len() > 8 { a == b } else { a.bytes().zip(b.bytes()).all(|(a, b)| a == b) }
 }
 
 pub(super) fn finite_number(text: &str) -> Option<f64> {

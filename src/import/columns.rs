@@ -1,5 +1,7 @@
 //! Works out which of a sheet's columns is which of ours.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 
 use super::Options;
@@ -63,7 +65,7 @@ pub fn is_called(heading: &str, alias: &str) -> bool {
 
 /// A sheet's columns by role.
 pub struct Mapping<'a> {
-    sheet: &'a Sheet,
+    pub sheet: Cow<'a, Sheet>,
     found: Vec<(&'static str, Vec<usize>)>,
 }
 
@@ -92,6 +94,12 @@ impl<'a> Mapping<'a> {
         Ok(mapping)
     }
 
+    /// As [`Self::new`]. If the sheet is its own, each column that is taken frees its text.
+    pub fn owning(sheet: Cow<'a, Sheet>, roles: &[Role], options: &Options) -> Result<Self> {
+        let found = Mapping::new(&sheet, roles, options)?.found;
+        Ok(Self { sheet, found })
+    }
+
     /// For a vendor's table, in which our own name for a role may mean something else.
     pub fn by_aliases(sheet: &'a Sheet, roles: &[Role], options: &Options) -> Result<Self> {
         let mut mapping = Self::stated(sheet, roles, options)?;
@@ -113,7 +121,7 @@ impl<'a> Mapping<'a> {
     }
 
     fn stated(sheet: &'a Sheet, roles: &[Role], options: &Options) -> Result<Self> {
-        let mut mapping = Self { sheet, found: Vec::new() };
+        let mut mapping = Self { sheet: Cow::Borrowed(sheet), found: Vec::new() };
         for (ours, theirs) in &options.columns {
             let Some(role) = roles.iter().find(|role| role.name == ours) else {
                 let advice = suggest(ours, roles.iter().map(|role| role.name));
@@ -165,6 +173,40 @@ impl<'a> Mapping<'a> {
     pub fn texts(&self, role: &str) -> Result<Option<Column>> {
         self.all(role).iter().try_for_each(|&column| self.sheet.require_whole(column))?;
         Ok(self.labels(role))
+    }
+
+    /// As [`Self::texts`], for the last time.
+    pub fn take_texts(&mut self, role: &str) -> Result<Option<Column>> {
+        self.texts(role).inspect(|_| self.release(role))
+    }
+
+    /// The numbers of the column that plays `role`, for the last time.
+    pub fn take_numbers(&mut self, role: &str) -> Result<Vec<f64>> {
+        self.sheet.numbers(self.require(role)?).inspect(|_| self.release(role))
+    }
+
+    fn release(&mut self, role: &str) {
+        if let &[column] = self.all(role)
+            && self.found.iter().filter(|(_, columns)| columns.contains(&column)).count() == 1
+            && let Cow::Owned(sheet) = &mut self.sheet
+        {
+            sheet.columns[column].release();
+        }
+    }
+
+    /// Participant, trial and stimulus, for the last time. Without a trial, the stimulus names it.
+    pub fn take_keys(&mut self) -> Result<Vec<Column>> {
+        let (participant, stimulus) = (self.take_texts("participant")?, self.take_texts("stimulus")?);
+        let by_stimulus = || stimulus.clone().map(|column| Column { name: "trial".into(), ..column });
+        let trial = self.take_texts("trial")?.or_else(by_stimulus);
+        let keys = [(participant, "participant", ""), (trial, "trial", "1"), (stimulus, "stimulus", "")];
+        let filled = |name, text| Column::repeated(name, [(text, self.sheet.rows())]);
+        Ok(keys.into_iter().map(|(column, name, text)| column.unwrap_or_else(|| filled(name, text))).collect())
+    }
+
+    /// The columns that name the participant and the trial, if any do.
+    pub fn naming_columns(&self) -> [Option<usize>; 2] {
+        [self.get("participant"), self.get("trial").or(self.get("stimulus"))]
     }
 
     /// As [`Self::texts`], but a row that ends early is simply empty.

@@ -12,6 +12,7 @@ use crate::dataset::{Recording, Scene, Screen, Table, Values};
 pub struct Coordinates {
     /// Whether positions are fractions of the screen's width and height, and not pixels.
     pub fractions: bool,
+    /// Where (0, 0) lies on the screen.
     pub origin: Origin,
 }
 

@@ -1,16 +1,20 @@
 //! Tidy and home-made tables with a row for each fixation.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 
 use super::columns::{Mapping, PARTICIPANT, Role, STIMULUS, TRIAL, unused_name};
-use super::recordings::{self, Part};
+use super::recordings::{Onsets, Part};
 use super::sheet::Sheet;
 use super::time_units::TimeUnit;
 use super::{Audit, FileAudit, Options};
-use crate::dataset::{Column, Table, simplified};
+use crate::dataset::{Column, simplified};
 use crate::error::{Error, Result, quoted};
 
 const USUAL_FIXATION_MS: f64 = 250.0;
+/// The usual step from one row to the next is judged by this many.
+const ROWS_CONSULTED: usize = 200_000;
 
 #[rustfmt::skip]
 const ROLES: [Role; 10] = [
@@ -51,64 +55,52 @@ pub fn is_meant_as_data(name: &str) -> bool {
     !is_prose && [".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls"].iter().any(|ending| name.ends_with(ending))
 }
 
-pub fn read_sheet(
-    sheet: &Sheet,
-    mapping: &Mapping,
-    version: i32,
-    options: &Options,
-    audit: &mut Audit,
-) -> Result<Part> {
+pub fn read_sheet(sheet: Cow<Sheet>, version: i32, options: &Options, audit: &mut Audit) -> Result<Part> {
     let mut file = FileAudit { format: format!("fixation table ({})", sheet.audit.format), ..sheet.audit.clone() };
-    let (x, y) = (sheet.numbers(mapping.require("x")?)?, sheet.numbers(mapping.require("y")?)?);
-    if sheet.rows() == 0 {
-        return Err(Error::file(
-            &sheet.name,
-            format!("there are no rows under the header on line {}. Export it again.", sheet.header_line),
-        ));
+    let (rows, mut mapping) = (sheet.rows(), Mapping::owning(sheet, &ROLES, options)?);
+    let (x, y) = (mapping.take_numbers("x")?, mapping.take_numbers("y")?);
+    if rows == 0 {
+        let Sheet { name, header_line, .. } = &*mapping.sheet;
+        let detail = format!("there are no rows under the header on line {header_line}. Export it again.");
+        return Err(Error::file(name, detail));
     }
-    let times = Times::read(sheet, mapping, options, audit)?;
+    let times = Times::read(&mut mapping, options, audit)?;
+    let (mut columns, label) = (mapping.take_keys()?, mapping.take_texts("label")?);
+    let (sheet, naming) = (&*mapping.sheet, mapping.naming_columns());
 
-    let blank = |name| Column::texts(name, std::iter::repeat_n("", sheet.rows()));
-    let (participant, stimulus) = (mapping.texts("participant")?, mapping.texts("stimulus")?);
-    let trial =
-        mapping.texts("trial")?.or_else(|| stimulus.clone().map(|column| Column { name: "trial".into(), ..column }));
-    let keys = [(&participant, mapping.get("participant")), (&trial, mapping.get("trial").or(mapping.get("stimulus")))];
-
-    let mut kept = Vec::with_capacity(sheet.rows());
-    for row in 0..sheet.rows() {
-        if x[row].is_nan() || y[row].is_nan() {
-            file.left_out.add("missing_position", 1);
-        } else if [&times.onsets, &times.durations].into_iter().flatten().any(|times| times[row].is_nan()) {
-            file.left_out.add("missing_time", 1);
-        } else if let Some((_, Some(column))) =
-            keys.iter().find(|(key, _)| key.as_ref().is_some_and(|key| key.is_missing(row)))
-        {
-            return Err(sheet.error_at(
-                row,
-                *column,
-                "the cell is empty, so the fixation belongs to no scanpath. Fill it in on every row.",
-            ));
-        } else {
-            kept.push(row);
+    let mut kept = vec![true; rows];
+    for (reason, values) in [("missing_position", Some(&x)), ("missing_position", Some(&y))]
+        .into_iter()
+        .chain([&times.onsets, &times.durations].map(|times| ("missing_time", times.as_ref())))
+    {
+        let missing = values.into_iter().flatten().positions(|value| value.is_nan());
+        file.left_out.add(reason, missing.filter(|&row| std::mem::take(&mut kept[row])).count());
+    }
+    for (key, column) in columns.iter().zip(naming) {
+        if let Some((row, column)) = key.missing_rows().find(|&row| kept[row]).zip(column) {
+            let detail = "the cell is empty, so the fixation belongs to no scanpath. Fill it in on every row.";
+            return Err(sheet.error_at(row, column, detail));
         }
     }
 
-    // With no onsets, the fixations' numbers or else the file's own order stand in.
-    let order = match (&times.onsets, mapping.get("fixation")) {
-        (Some(onsets), _) => onsets.clone(),
-        (None, Some(numbers)) => sheet.numbers(numbers)?,
-        (None, None) => (0..sheet.rows()).map(|row| row as f64).collect(),
+    let onsets = match mapping.get("onset_ms").map(|column| simplified(&sheet.columns[column].name)) {
+        _ if times.onsets.is_none() => Onsets::OrderOnly,
+        Some(name) if name == "onsetms" => Onsets::FromTrialStart,
+        _ => Onsets::MaybeClock,
     };
-    let mut columns = vec![
-        participant.unwrap_or_else(|| blank("participant")),
-        trial.unwrap_or_else(|| Column::texts("trial", std::iter::repeat_n("1", sheet.rows()))),
-        stimulus.unwrap_or_else(|| blank("stimulus")),
+    // With no onsets, the fixations' numbers or else the file's own order stand in.
+    let order = match (times.onsets, mapping.get("fixation")) {
+        (Some(onsets), _) => onsets,
+        (None, Some(numbers)) => sheet.numbers(numbers)?,
+        (None, None) => (0..rows).map(|row| row as f64).collect(),
+    };
+    columns.extend([
         Column::numbers("x", x),
         Column::numbers("y", y),
         Column::numbers("onset_ms", order),
-        Column::numbers("duration_ms", times.durations.unwrap_or_else(|| vec![f64::NAN; sheet.rows()])),
-    ];
-    columns.extend(mapping.texts("label")?);
+        Column::numbers("duration_ms", times.durations.unwrap_or_else(|| vec![f64::NAN; rows])),
+    ]);
+    columns.extend(label);
     for (index, cells) in sheet.columns.iter().enumerate() {
         let role = mapping.role_of(index);
         let is_carried = role.is_none_or(|role| ["fixation", "end_ms"].contains(&role) || mapping.all(role).len() > 1);
@@ -123,14 +115,7 @@ pub fn read_sheet(
         file.column(&cells.name, role.unwrap_or(&meaning), unit);
     }
     audit.files.push(file);
-    let onsets = match mapping.get("onset_ms").map(|column| simplified(&sheet.columns[column].name)) {
-        _ if times.onsets.is_none() => recordings::Onsets::OrderOnly,
-        Some(name) if name == "onsetms" => recordings::Onsets::FromTrialStart,
-        _ => recordings::Onsets::MaybeClock,
-    };
-    let lines = kept.iter().map(|&row| sheet.line(row)).collect();
-    let table = if kept.len() == sheet.rows() { Table { columns } } else { Table { columns }.select(&kept) };
-    Ok(Part { name: sheet.name.clone(), version, table, lines, onsets })
+    Ok(Part::of_rows(sheet, version, columns, &kept, onsets))
 }
 
 /// Onsets and durations in milliseconds, from any two of start, duration and end.
@@ -141,16 +126,18 @@ struct Times {
 }
 
 impl Times {
-    fn read(sheet: &Sheet, mapping: &Mapping, options: &Options, audit: &mut Audit) -> Result<Self> {
+    fn read(mapping: &mut Mapping, options: &Options, audit: &mut Audit) -> Result<Self> {
         let mut units = Vec::new();
         let mut read = |role: &str| -> Result<Option<Vec<f64>>> {
             let Some(column) = mapping.get(role) else { return Ok(None) };
-            let values = sheet.numbers(column)?;
+            // The end is carried along too.
+            let mut values = if role == "end_ms" { mapping.sheet.numbers(column) } else { mapping.take_numbers(role) }?;
+            let sheet = &mapping.sheet;
             let stated = options.units.get(role).copied().or(TimeUnit::stated_by(&sheet.columns[column]));
             let unit = stated.unwrap_or_else(|| {
                 let guess = match role {
                     "duration_ms" => TimeUnit::fitting(values.iter().copied(), USUAL_FIXATION_MS),
-                    _ => TimeUnit::fitting(steps_within_scanpaths(sheet, mapping, &values), USUAL_FIXATION_MS),
+                    _ => TimeUnit::fitting(steps_within_scanpaths(mapping, &values), USUAL_FIXATION_MS),
                 };
                 let name = quoted(&sheet.columns[column].name);
                 audit.note(format!(
@@ -160,7 +147,8 @@ impl Times {
                 guess
             });
             units.push((column, unit));
-            Ok(Some(values.into_iter().map(|value| unit.to_ms(value)).collect()))
+            values.iter_mut().for_each(|value| *value = unit.to_ms(*value));
+            Ok(Some(values))
         };
         let (mut onsets, mut durations) = (read("onset_ms")?, read("duration_ms")?);
         if onsets.is_some() != durations.is_some()
@@ -170,6 +158,7 @@ impl Times {
             (onsets, durations) =
                 (onsets.clone().or(durations.as_ref().map(before_end)), durations.or(onsets.as_ref().map(before_end)));
         }
+        let sheet = &mapping.sheet;
         match (&onsets, &durations, mapping.get("duration_ms").or(mapping.get("end_ms"))) {
             (_, Some(durations), Some(column)) => {
                 if let Some(row) = durations.iter().position(|duration| *duration < 0.0) {
@@ -181,8 +170,8 @@ impl Times {
                 }
             }
             (Some(onsets), ..)
-                if steps_within_scanpaths(sheet, mapping, onsets).filter(|step| *step < 40.0).count() * 2
-                    > onsets.len() =>
+                if steps_within_scanpaths(mapping, onsets).filter(|step| *step < 40.0).count() * 2
+                    > onsets.len().min(ROWS_CONSULTED) =>
             {
                 let cure = "these rows look like raw samples. Upload the tracker's fixations, with their durations.";
                 return Err(Error::file(
@@ -197,9 +186,10 @@ impl Times {
 }
 
 /// The time from each fixation to the next of its scanpath, in whatever order the rows stand.
-pub fn steps_within_scanpaths(sheet: &Sheet, mapping: &Mapping, times: &[f64]) -> impl Iterator<Item = f64> + use<> {
+pub fn steps_within_scanpaths(mapping: &Mapping, times: &[f64]) -> impl Iterator<Item = f64> + use<> {
+    let sheet = &mapping.sheet;
     let keys = ["participant", "trial", "stimulus"].map(|role| mapping.get(role));
-    let rows = times.iter().enumerate().filter(|(_, time)| !time.is_nan());
+    let rows = times.iter().enumerate().take(ROWS_CONSULTED).filter(|(_, time)| !time.is_nan());
     let scanpaths =
         rows.map(|(row, time)| (keys.map(|key| key.map(|key| sheet.columns[key].get(row))), *time)).into_group_map();
     let steps = scanpaths.into_values().flat_map(|times| times.into_iter().sorted_by(f64::total_cmp).tuple_windows());

@@ -241,8 +241,8 @@ impl<'a> Survey<'a> {
         for head in tables {
             let (sheet, version) = (head.read(&Plan::default())?, head.file.version);
             let mut part = match kind {
-                Kind::Samples => samples::read_sheet(&sheet, version, options, audit)?,
-                _ => fixations::read_sheet(&sheet, &fixations::mapping(&sheet, options)?, version, options, audit)?,
+                Kind::Samples => samples::read_sheet(sheet, version, options, audit)?,
+                _ => fixations::read_sheet(sheet, version, options, audit)?,
             };
             let mut axes = part
                 .table

@@ -25,8 +25,7 @@ type Record = IndexMap<String, String, foldhash::fast::RandomState>;
 
 pub fn recognises(file: &File) -> bool {
     let name = file.name.to_lowercase();
-    let head = File::new("", file.bytes.slice(..file.bytes.len().min(256)));
-    let start: String = head.text().chars().filter(|c| !c.is_whitespace()).take(3).collect();
+    let start: String = file.start().chars().filter(|c| !c.is_whitespace()).take(3).collect();
     [".json", ".jsonl", ".ndjson"].iter().any(|ending| name.ends_with(ending))
         || ["{\"", "[{", "[["].iter().any(|mark| start.starts_with(mark))
 }

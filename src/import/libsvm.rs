@@ -17,8 +17,7 @@ struct Line<'a> {
 }
 
 pub fn recognises(file: &File) -> bool {
-    let head = File::new("", file.bytes.slice(..file.bytes.len().min(4096)));
-    let text = head.text();
+    let text = file.start();
     let is_pair = |word: &str| word.starts_with("qid:") || pair(word).is_some();
     let mut lines = lines(&text).map(|(_, line)| line.split_whitespace().collect_vec());
     // A header fails the test, so a column of clock times is not mistaken for pairs.

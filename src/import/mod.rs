@@ -3,6 +3,7 @@
 mod audit;
 pub mod columns;
 mod coordinates;
+mod file;
 mod fixations;
 mod gaze;
 mod gestures;
@@ -22,52 +23,14 @@ mod time_units;
 mod tracker;
 pub mod unpack;
 
-use std::borrow::Cow;
-
-use bytes::Bytes;
+use bytesize::ByteSize;
 
 pub use audit::{Audit, ColumnAudit, FileAudit};
+pub use file::{Contents, File, Packed};
 pub use options::Options;
 
 use crate::dataset::{Dataset, Kind};
 use crate::error::{Code, Error, Result};
-
-/// An uploaded file, or one that came out of an uploaded archive.
-#[derive(Debug, Clone)]
-pub struct File {
-    /// With its folders, if it was in an archive.
-    pub name: String,
-    pub bytes: Bytes,
-    /// The dataset version that brought the file. A later version's recordings replace an earlier one's.
-    pub version: i32,
-}
-
-impl File {
-    /// Formats are recognised by this many bytes.
-    const START: usize = 1 << 16;
-
-    pub fn new(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
-        Self { name: name.into(), bytes: bytes.into(), version: 1 }
-    }
-
-    /// The contents as text, whatever their encoding.
-    pub fn text(&self) -> Cow<'_, str> {
-        decoded(&self.bytes)
-    }
-
-    /// The beginning of [`Self::text`].
-    fn start(&self) -> Cow<'_, str> {
-        let bytes = &self.bytes[..self.bytes.len().min(Self::START)];
-        // A character cut in two must not suggest another encoding.
-        let cut = str::from_utf8(bytes).err().filter(|error| error.error_len().is_none());
-        decoded(cut.map_or(bytes, |cut| &bytes[..cut.valid_up_to()]))
-    }
-}
-
-fn decoded(bytes: &[u8]) -> Cow<'_, str> {
-    let name = csv_nose::detect_encoding(bytes).name;
-    encoding_rs::Encoding::for_label(name.as_bytes()).unwrap_or(encoding_rs::UTF_8).decode(bytes).0
-}
 
 #[derive(Debug)]
 pub struct Imported {
@@ -77,13 +40,18 @@ pub struct Imported {
 
 /// Reads `files` as one dataset of one of `kinds`, or of any kind if that list is empty.
 pub fn import(files: &[File], kinds: &[Kind], options: &Options) -> Result<Imported> {
+    import_within(unpack::MAX_UNPACKED, files, kinds, options)
+}
+
+/// As [`import`], but archives that unpack to more than `room` are too large.
+pub fn import_within(room: ByteSize, files: &[File], kinds: &[Kind], options: &Options) -> Result<Imported> {
     if files.is_empty() {
         return Err(Error::new(Code::BadRequest, "No file was sent. Add one, as in `curl -F file=@fixations.csv`."));
     }
     options.check()?;
     let mut audit = Audit::default();
     let (pictures, others): (Vec<File>, Vec<File>) =
-        unpack::unpack(files, &mut audit)?.into_iter().partition(|file| picture::is_picture(&file.bytes));
+        unpack::unpack(files, room, &mut audit)?.into_iter().partition(|file| picture::is_picture(file.bytes.start()));
     let kind = likeliest_kind(&others, &pictures, kinds, options);
     if matches!(kind, Kind::Gestures | Kind::Table) && !pictures.is_empty() {
         audit.note(format!("The upload's {} images were not read.", pictures.len()));

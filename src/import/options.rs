@@ -28,11 +28,15 @@ pub struct Options {
     pub eye: Option<Eye>,
     /// How the file measures positions, if not as its format does or in pixels from the top left.
     pub coordinates: Option<Coordinates>,
+    /// The screen's size in pixels, which frames the gaze, and in centimetres with its distance, which gives degrees.
     pub screen: Screen,
     /// Each stimulus's place on the screen as `[left, top, width, height]`. The name `*` stands for all others.
     pub stimuli: BTreeMap<String, [f64; 4]>,
     /// Areas of interest, for the `drawn` encoding.
     pub regions: Vec<Region>,
+    /// Set for a version that is stored already, whose numbers stay as they were read when it was accepted.
+    #[serde(skip)]
+    pub is_accepted: bool,
 }
 
 impl Options {

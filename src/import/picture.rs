@@ -36,5 +36,5 @@ pub fn read(file: &File) -> Result<Picture> {
     if matches!(decoder.orientation().map_err(unreadable)?, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH) {
         (width, height) = (height, width);
     }
-    Ok(Picture { bytes: file.bytes.clone(), width, height })
+    Ok(Picture { bytes: (*file.bytes).clone(), width, height })
 }

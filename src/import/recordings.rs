@@ -7,6 +7,7 @@ use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Audit;
+use super::sheet::{Lines, Sheet};
 use crate::dataset::{Column, Kind, Table, Values, natural_order};
 use crate::error::{Code, Error, Result, quoted};
 
@@ -22,8 +23,18 @@ pub struct Part {
     pub version: i32,
     pub table: Table,
     /// Each row's line. A tracker's reader, which sorts its own rows, gives none.
-    pub lines: Vec<u64>,
+    pub lines: Lines,
     pub onsets: Onsets,
+}
+
+impl Part {
+    /// The rows that are kept, of columns as long as the sheet.
+    pub fn of_rows(sheet: &Sheet, version: i32, columns: Vec<Column>, kept: &[bool], onsets: Onsets) -> Self {
+        let mut table = Table { columns };
+        let runs = kept.iter().positions(|kept| *kept).map(|row| row..row + 1).coalesce(joined);
+        table.rearrange(&runs.collect_vec());
+        Self { name: sheet.name.clone(), version, table, lines: sheet.lines.of(kept), onsets }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -74,10 +85,7 @@ pub fn assemble(mut parts: Vec<Part>, kind: Kind, audit: &mut Audit) -> Result<T
         order.extend(runs);
     }
     let mut table = stack.table;
-    if order.iter().cloned().coalesce(joined).ne(std::iter::once(0..table.rows())) {
-        let rows = order.into_iter().flatten().collect_vec();
-        table.columns.iter_mut().for_each(|column| *column = column.select(&rows));
-    }
+    table.rearrange(&order);
     count_from_trial_start(&mut table, time_column(kind), &kinds, audit);
     Ok(table)
 }
@@ -90,19 +98,30 @@ impl Stack {
     /// The part that a row came from, and its line there.
     fn origin(&self, row: usize) -> (&Part, Option<u64>) {
         let index = self.starts.partition_point(|start| *start <= row) - 1;
-        (&self.parts[index], self.parts[index].lines.get(row - self.starts[index]).copied())
+        (&self.parts[index], self.parts[index].lines.get(row - self.starts[index]))
     }
 
     fn time(&self, row: usize) -> f64 {
         self.table.columns[time_column(self.kind)].number(row)
     }
 
+    /// Whether each row comes plainly after the one above.
+    fn is_in_order(&self, rows: Range<usize>) -> bool {
+        let numbers = |column: usize| self.table.columns[column].as_numbers().get(rows.clone()).unwrap_or_default();
+        let times = numbers(time_column(self.kind));
+        let overlaps = |([a, b], duration): (&[f64; 2], &f64)| b - a < duration / 2.0;
+        times.is_sorted_by(|a, b| a < b)
+            && (self.kind == Kind::Samples
+                || self.origin(rows.start).0.onsets == Onsets::OrderOnly
+                || !times.array_windows().zip(numbers(DURATION)).any(overlaps))
+    }
+
     /// One recording's rows in its newest version, without duplicates.
     fn in_time_order(&self, runs: Vec<Range<usize>>, audit: &mut Audit) -> Result<Vec<Range<usize>>> {
         let part = |row: usize| self.origin(row).0;
-        if let ([run], Kind::Samples) = (&runs[..], self.kind)
+        if let [run] = &runs[..]
             && std::ptr::eq(part(run.start), part(run.end - 1))
-            && run.clone().map(|row| self.time(row)).is_sorted_by(|a, b| a < b)
+            && self.is_in_order(run.clone())
         {
             return Ok(runs);
         }

@@ -1,5 +1,7 @@
 //! Tidy and home-made tables with a row for each gaze sample.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 
 use super::columns::{Mapping, PARTICIPANT, Role, STIMULUS, TRIAL, unused_name};
@@ -9,8 +11,8 @@ use super::sheet::Sheet;
 use super::time_units::TimeUnit;
 use super::tracker::Eye;
 use super::{Audit, FileAudit, Options};
-use crate::dataset::{Column, Table, simplified};
-use crate::error::{Error, Result, quoted};
+use crate::dataset::{Column, simplified};
+use crate::error::{Result, quoted};
 
 const USUAL_STEP_MS: f64 = 8.0;
 /// No tracker is slower than this, and few fixations follow each other faster.
@@ -54,7 +56,7 @@ pub fn recognises(sheet: &Sheet, options: &Options) -> bool {
         return true;
     }
     let lenient = |column| sheet.numbers_at(column, 0..sheet.rows().min(5000)).unwrap_or_default();
-    let step = median(steps_within_scanpaths(sheet, &mapping, &lenient(column)).filter(|step| *step > 0.0));
+    let step = median(steps_within_scanpaths(&mapping, &lenient(column)).filter(|step| *step > 0.0));
     if let Some(unit) = options.units.get("time_ms").copied().or(TimeUnit::stated_by(&sheet.columns[column])) {
         return unit.to_ms(step) < LONGEST_STEP_MS;
     }
@@ -67,23 +69,22 @@ pub fn recognises(sheet: &Sheet, options: &Options) -> bool {
     !has_durations && (!could_be_fixations || x.is_empty() || 30.0 * jump(1) < jump(x.len() / 3))
 }
 
+/// The upper one where there are two.
 fn median(values: impl Iterator<Item = f64>) -> f64 {
     let sorted = values.sorted_by(f64::total_cmp).collect_vec();
     sorted.get(sorted.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
-pub fn read_sheet(sheet: &Sheet, version: i32, options: &Options, audit: &mut Audit) -> Result<Part> {
-    let mapping = Mapping::new(sheet, &ROLES, options)?;
+pub fn read_sheet(sheet: Cow<Sheet>, version: i32, options: &Options, audit: &mut Audit) -> Result<Part> {
     let mut file = FileAudit { format: format!("sample table ({})", sheet.audit.format), ..sheet.audit.clone() };
-    let (roles, [x, y]) = positions(sheet, &mapping, options, &mut file)?;
-    let time_column = mapping.require("time_ms")?;
-    let mut times = sheet.numbers(time_column)?;
-    let heading = &sheet.columns[time_column];
+    let mut mapping = Mapping::owning(sheet, &ROLES, options)?;
+    let roles = position_roles(&mapping, options, &mut file)?;
+    let (x, y) = (mapping.take_numbers(roles[0])?, mapping.take_numbers(roles[1])?);
+    let mut times = mapping.take_numbers("time_ms")?;
+    let heading = &mapping.sheet.columns[mapping.require("time_ms")?];
+    let onsets = if simplified(&heading.name) == "timems" { Onsets::FromTrialStart } else { Onsets::MaybeClock };
     let unit = options.units.get("time_ms").copied().or(TimeUnit::stated_by(heading)).unwrap_or_else(|| {
-        let unit = TimeUnit::fitting(
-            steps_within_scanpaths(sheet, &mapping, &times[..times.len().min(200_000)]),
-            USUAL_STEP_MS,
-        );
+        let unit = TimeUnit::fitting(steps_within_scanpaths(&mapping, &times), USUAL_STEP_MS);
         let (name, symbol) = (quoted(&heading.name), unit.symbol());
         audit.note(format!(
             "Column {name} states no unit, and by its values is in {symbol}. The option `units` overrides this."
@@ -92,37 +93,23 @@ pub fn read_sheet(sheet: &Sheet, version: i32, options: &Options, audit: &mut Au
     });
     times.iter_mut().for_each(|time| *time = unit.to_ms(*time));
 
-    let is_wanted = one_eye(sheet, &mapping, &x, options, &mut file);
-    let timed = (0..sheet.rows()).filter(|&row| !times[row].is_nan()).collect_vec();
-    file.left_out.add("missing_time", sheet.rows() - timed.len());
-    let kept = timed.iter().copied().filter(|&row| is_wanted(row)).collect_vec();
-    file.left_out.add("other_eye", timed.len() - kept.len());
+    let mut kept = times.iter().map(|time| !time.is_nan()).collect_vec();
+    file.left_out.add("missing_time", kept.iter().filter(|kept| !**kept).count());
+    keep_one_eye(&mapping, &times, &x, options, &mut kept, &mut file);
     if let Some(eye) = &file.eye {
         audit.note(format!("Positions are those of the {eye} eye. The option `eye` chooses."));
     }
-    for column in [mapping.get("participant"), mapping.get("trial").or(mapping.get("stimulus"))].into_iter().flatten() {
-        if let Some(&row) = kept.iter().find(|&&row| sheet.columns[column].get(row).is_empty()) {
-            return Err(sheet.error_at(
-                row,
-                column,
-                "the cell is empty, so the sample belongs to no recording. Fill it in on every row.",
-            ));
+    for column in mapping.naming_columns().into_iter().flatten() {
+        if let Some(row) = mapping.sheet.columns[column].iter().positions(str::is_empty).find(|&row| kept[row]) {
+            let detail = "the cell is empty, so the sample belongs to no recording. Fill it in on every row.";
+            return Err(mapping.sheet.error_at(row, column, detail));
         }
     }
 
-    let filled = |name: &str, text| Column::repeated(name, [(text, sheet.rows())]);
-    let stimulus = mapping.texts("stimulus")?;
-    let trial =
-        mapping.texts("trial")?.or_else(|| stimulus.clone().map(|column| Column { name: "trial".into(), ..column }));
-    let mut columns = vec![
-        mapping.texts("participant")?.unwrap_or_else(|| filled("participant", "")),
-        trial.unwrap_or_else(|| filled("trial", "1")),
-        stimulus.unwrap_or_else(|| filled("stimulus", "")),
-        Column::numbers("time_ms", times),
-        Column::numbers("x", x),
-        Column::numbers("y", y),
-    ];
-    columns.extend(mapping.texts("label")?);
+    let mut columns = mapping.take_keys()?;
+    columns.extend([Column::numbers("time_ms", times), Column::numbers("x", x), Column::numbers("y", y)]);
+    columns.extend(mapping.take_texts("label")?);
+    let sheet = &*mapping.sheet;
     for (index, cells) in sheet.columns.iter().enumerate() {
         let (meaning, unit) = match mapping.role_of(index) {
             Some("time_ms") => ("time_ms".into(), Some(unit.symbol().into())),
@@ -141,58 +128,36 @@ pub fn read_sheet(sheet: &Sheet, version: i32, options: &Options, audit: &mut Au
         file.column(&cells.name, &meaning, unit.as_deref());
     }
     audit.files.push(file);
-    let onsets = if simplified(&heading.name) == "timems" { Onsets::FromTrialStart } else { Onsets::MaybeClock };
-    let lines = kept.iter().map(|&row| sheet.line(row)).collect();
-    let table = if kept.len() == sheet.rows() { Table { columns } } else { Table { columns }.select(&kept) };
-    Ok(Part { name: sheet.name.clone(), version, table, lines, onsets })
+    Ok(Part::of_rows(sheet, version, columns, &kept, onsets))
 }
 
-/// The roles of the two columns that are read, and their numbers.
-fn positions(
-    sheet: &Sheet,
-    mapping: &Mapping,
-    options: &Options,
-    file: &mut FileAudit,
-) -> Result<([&'static str; 2], [Vec<f64>; 2])> {
-    let read = |roles: [&'static str; 2]| {
-        Ok::<_, Error>((
-            roles,
-            [sheet.numbers(mapping.require(roles[0])?)?, sheet.numbers(mapping.require(roles[1])?)?],
-        ))
-    };
-    let eyes = [["left_x", "left_y"], ["right_x", "right_y"]].map(|roles| mapping.get(roles[0]).map(|_| roles));
-    let eye = match eyes {
+/// The roles of the two columns that are read.
+fn position_roles(mapping: &Mapping, options: &Options, file: &mut FileAudit) -> Result<[&'static str; 2]> {
+    let eyes = [["left_x", "left_y"], ["right_x", "right_y"]];
+    let tracked = |column| mapping.sheet.numbers(column).map(|x| x.iter().filter(|x| x.abs() > 0.0).count() as f64);
+    let eye = match eyes.map(|[x, _]| mapping.get(x)) {
         _ if mapping.get("x").is_some() => None,
-        [Some(left), Some(right)] => {
-            let tracked = |roles| read(roles).map(|(_, [x, _])| x.iter().filter(|x| x.abs() > 0.0).count() as f64);
-            Some(Eye::choose([tracked(left)?, tracked(right)?], options.eye))
-        }
+        [Some(left), Some(right)] => Some(Eye::choose([tracked(left)?, tracked(right)?], options.eye)),
         [left, right] => left.map(|_| Eye::Left).or(right.map(|_| Eye::Right)),
     };
     file.eye = eye.map(|eye| eye.name().into());
-    read(eye.and_then(|eye| eyes[eye as usize]).unwrap_or(["x", "y"]))
+    Ok(eye.map_or(["x", "y"], |eye| eyes[eye as usize]))
 }
 
-/// Which rows to keep where the eyes take turns, row by row.
-fn one_eye<'a>(
-    sheet: &'a Sheet,
-    mapping: &Mapping,
-    x: &[f64],
-    options: &Options,
-    file: &mut FileAudit,
-) -> impl Fn(usize) -> bool + use<'a> {
-    let cells = mapping.get("eye").map(|column| &sheet.columns[column]);
-    let eye = move |row| Eye::named(cells?.get(row));
+/// Leaves out the other eye's rows, where the eyes take turns.
+fn keep_one_eye(mapping: &Mapping, times: &[f64], x: &[f64], options: &Options, kept: &mut [bool], file: &mut FileAudit) {
+    let (columns, Some(column)) = (&mapping.sheet.columns, mapping.get("eye")) else { return };
+    let eyes = columns[column].iter().map(Eye::named).collect_vec();
     let mut tracked = [0.0; 2];
-    (0..x.len()).filter(|&row| !x[row].is_nan()).filter_map(eye).for_each(|eye| tracked[eye as usize] += 1.0);
-    let key = |row| {
-        ["participant", "trial", "stimulus", "time_ms"]
-            .map(|role| mapping.get(role).map(|column| sheet.columns[column].get(row)))
-    };
+    eyes.iter().zip(x).filter_map(|(eye, x)| eye.filter(|_| !x.is_nan())).for_each(|eye| tracked[eye as usize] += 1.0);
+    let keys = ["participant", "trial", "stimulus"].map(|role| mapping.get(role));
+    let moment = |row: usize| (keys.map(|key| key.map(|key| columns[key].get(row))), times[row].to_bits());
+    let moments = eyes.iter().enumerate().map(|(row, eye)| (moment(row), eye)).unique().map(|(moment, _)| moment);
     // An eye that changes from one trial to the next is no second eye.
-    let at_once = tracked.iter().all(|count| *count > 0.0)
-        && (0..x.len()).map(|row| (key(row), eye(row))).unique().map(|(key, _)| key).duplicates().next().is_some();
-    let chosen = at_once.then(|| Eye::choose(tracked, options.eye));
-    file.eye = chosen.map(|eye| eye.name().into()).or(file.eye.take());
-    move |row| chosen.is_none() || eye(row) == chosen
+    if tracked.iter().all(|count| *count > 0.0) && moments.duplicates().next().is_some() {
+        let chosen = Eye::choose(tracked, options.eye);
+        let others = eyes.iter().positions(|eye| *eye != Some(chosen));
+        file.left_out.add("other_eye", others.filter(|&row| std::mem::take(&mut kept[row])).count());
+        file.eye = Some(chosen.name().into());
+    }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::columns::unused_name;
-use super::sheet::{self, Decimal, Sheet, is_missing};
+use super::sheet::{self, Decimal, Sheet, any_number, is_code, is_missing};
 use super::{Audit, File, FileAudit, Options, json_records, libsvm};
 use crate::dataset::{Column, Table, Values};
 use crate::error::{Code, Error, Result, quoted};
@@ -28,7 +28,7 @@ pub(super) struct Words {
 }
 
 pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Table> {
-    let (mut parts, mut records, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut tables, mut records, mut sparse) = (Vec::new(), Vec::new(), Vec::new());
     for file in newest(files, audit) {
         let name = file.name.rsplit('/').next().unwrap_or("").to_lowercase();
         if files.len() > 1 && PAPERWORK.iter().any(|word| name.split('.').any(|part| part == *word)) {
@@ -38,9 +38,15 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Tabl
         } else if libsvm::recognises(file) {
             sparse.push(file);
         } else {
-            for sheet in sheet::read(file, options)? {
-                parts.push(from_sheet(sheet, audit)?);
-            }
+            tables.push(file);
+        }
+    }
+    let read = |file: &&File| sheet::read(file, options)?.into_iter().map(from_sheet).collect::<Result<Vec<_>>>();
+    let mut parts = Vec::new();
+    for sheets in tables.par_iter().map(read).collect::<Vec<_>>() {
+        for (part, notes) in sheets? {
+            notes.into_iter().for_each(|note| audit.note(note));
+            parts.push(part);
         }
     }
     if !records.is_empty() {
@@ -135,7 +141,9 @@ fn rename(table: &mut Table, options: &Options, audit: &mut Audit) -> Result<()>
     Ok(())
 }
 
-fn from_sheet(sheet: Sheet, audit: &mut Audit) -> Result<Part> {
+/// The table, and notes for the audit.
+fn from_sheet(sheet: Sheet) -> Result<(Part, Vec<String>)> {
+    let mut notes = Vec::new();
     let typed: Vec<_> = (0..sheet.columns.len()).into_par_iter().map(|index| column(&sheet, index)).collect();
     let mut part = Part { table: Table::default(), audit: sheet.audit.clone() };
     let has_twins = !sheet.names().map(str::to_lowercase).all_unique();
@@ -145,19 +153,18 @@ fn from_sheet(sheet: Sheet, audit: &mut Audit) -> Result<Part> {
             column.name = unused_name(&cells.name, &part.table.columns);
         }
         if let Some(words) = words {
-            audit.note(words.note(&column, &format!("{}, line {}", sheet.name, sheet.line(words.first_row))));
+            notes.push(words.note(&column, &format!("{}, line {}", sheet.name, sheet.line(words.first_row))));
         }
         part.audit.column(&cells.name, &column.name, cells.unit.as_deref());
         part.table.columns.push(column);
     }
-    Ok(part)
+    Ok((part, notes))
 }
 
 /// A sheet's column, as numbers where that loses nothing.
 pub(super) fn column(sheet: &Sheet, index: usize) -> Result<(Column, Option<Words>)> {
     let cells = &sheet.columns[index];
-    let numeric = |cell| Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell)).is_some();
-    if !mostly(cells.iter(), numeric) {
+    if !mostly(cells.iter(), |cell| any_number(cell).is_some()) {
         return Ok((sheet.texts(index, &cells.name), None));
     }
     Ok(numbers(&cells.name, cells.iter(), sheet.decimal(index)?))
@@ -203,11 +210,6 @@ pub(super) fn numbers<'a>(
         _ => cell.into(),
     });
     (Column::texts(name, texts), words)
-}
-
-/// Digits that a number would not give back: leading zeros, or more than a float holds.
-fn is_code(cell: &str) -> bool {
-    (cell.len() > 15 || (cell.len() > 1 && cell.starts_with('0'))) && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 impl Words {

@@ -1,27 +1,34 @@
 //! Opens gzip files and zip archives, within limits.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 
-use bytes::Bytes;
 use bytesize::ByteSize;
+use flate2::bufread::MultiGzDecoder;
 use zip::ZipArchive;
 
-use super::{Audit, File};
+use super::{Audit, Contents, File};
 use crate::error::{Code, Error, Result};
 
 pub const MAX_UNPACKED: ByteSize = ByteSize::gib(2);
 pub const MAX_FILES: usize = 200_000;
 const MAX_NESTING: usize = 4;
+/// Trackers' tables shrink some twenty times. Only a file of next to nothing shrinks this much.
+const MAX_RATIO: u64 = 200;
+/// Up to this, any ratio will do.
+const SMALL: ByteSize = ByteSize::mib(256);
 
 /// The files inside `files`, sorted by name so that the order of upload changes nothing.
-pub fn unpack(files: &[File], audit: &mut Audit) -> Result<Vec<File>> {
-    let mut unpacker = Unpacker { files: Vec::new(), room: MAX_UNPACKED.as_u64(), entries: 0, audit };
+pub fn unpack(files: &[File], most: ByteSize, audit: &mut Audit) -> Result<Vec<File>> {
+    let packed: u64 = files.iter().map(|file| file.bytes.size() as u64).sum();
+    let room = most.min(SMALL.max(ByteSize(MAX_RATIO * packed))).as_u64();
+    let mut unpacker = Unpacker { files: Vec::new(), room, entries: 0, audit };
     files.iter().try_for_each(|file| unpacker.open(file.clone(), 0))?;
     unpacker.files.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(unpacker.files)
 }
 
-pub fn is_zip(bytes: &[u8]) -> bool {
+pub fn is_zip(file: &File) -> bool {
+    let bytes = file.bytes.start();
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")
 }
 
@@ -34,8 +41,8 @@ struct Unpacker<'a> {
 
 impl Unpacker<'_> {
     fn open(&mut self, file: File, depth: usize) -> Result<()> {
-        let is_gzip = file.bytes.starts_with(&[0x1f, 0x8b]);
-        if !is_gzip && !is_zip(&file.bytes) {
+        let is_gzip = file.bytes.start().starts_with(&[0x1f, 0x8b]);
+        if !is_gzip && !is_zip(&file) {
             self.files.push(file);
             return Ok(());
         }
@@ -45,10 +52,7 @@ impl Unpacker<'_> {
         if !is_gzip {
             return self.open_zip(file, depth);
         }
-        // The trailer states the size, modulo 4 GiB.
-        let stated = file.bytes.last_chunk().map_or(0, |size| u32::from_le_bytes(*size));
-        let plausible = u64::from(stated).min(file.bytes.len() as u64 * 20);
-        let bytes = self.inflate(&file.name, flate2::bufread::MultiGzDecoder::new(&file.bytes[..]), plausible)?;
+        let bytes = self.gunzip(&file)?;
         let name = file.name.strip_suffix(".gz").or(file.name.strip_suffix(".GZ")).unwrap_or(&file.name).into();
         self.open(File { name, bytes, ..file }, depth + 1)
     }
@@ -67,7 +71,11 @@ impl Unpacker<'_> {
         }
         self.check_room(&file.name, stated)?;
         if archive.index_for_name("xl/workbook.xml").is_some() {
-            self.room -= stated;
+            for index in 0..archive.len() {
+                let part = archive.by_index(index).map_err(|error| damaged(&file.name, error))?;
+                let stated = part.size();
+                self.copy_stated(&file.name, part, stated, &mut io::sink())?;
+            }
             self.files.push(file);
             return Ok(());
         }
@@ -86,23 +94,44 @@ impl Unpacker<'_> {
             }
             let name = if depth == 0 { inner } else { format!("{}/{inner}", file.name) };
             let size = entry.size();
-            let bytes = self.inflate(&name, entry, size)?;
-            self.open(File { name, bytes, version: file.version }, depth + 1)?;
+            self.check_room(&name, size)?;
+            let mut bytes = Vec::with_capacity(size as usize);
+            self.copy_stated(&name, entry, size, &mut bytes)?;
+            self.open(File { name, bytes: bytes.into(), version: file.version }, depth + 1)?;
         }
         Ok(())
     }
 
-    fn inflate(&mut self, name: &str, reader: impl Read, expected: u64) -> Result<Bytes> {
-        let mut bytes = Vec::with_capacity(expected.min(self.room) as usize);
-        reader.take(self.room + 1).read_to_end(&mut bytes).map_err(|error| damaged(name, error))?;
-        self.check_room(name, bytes.len() as u64)?;
-        self.room -= bytes.len() as u64;
+    fn gunzip(&mut self, file: &File) -> Result<Contents> {
+        // The trailer states the size of the last member only, modulo 4 GiB.
+        let stated = file.bytes.last_chunk().map_or(0, |size| u32::from_le_bytes(*size));
+        let plausible = u64::from(stated).min(file.bytes.size() as u64 * 20).min(self.room);
+        let (mut reader, mut bytes) = (MultiGzDecoder::new(&file.bytes[..]), Vec::with_capacity(plausible as usize));
+        let failed = |error| damaged(&file.name, error);
+        let first = io::copy(&mut reader.by_ref().take(plausible), &mut bytes).map_err(failed)?;
+        // More than that is counted before it is given any memory.
+        let size = first + io::copy(&mut reader.take(self.room + 1), &mut io::sink()).map_err(failed)?;
+        self.check_room(&file.name, size)?;
+        self.room -= size;
+        if size > first {
+            bytes = vec![0; size as usize];
+            MultiGzDecoder::new(&file.bytes[..]).read_exact(&mut bytes).map_err(failed)?;
+        }
         Ok(bytes.into())
+    }
+
+    fn copy_stated(&mut self, name: &str, entry: impl Read, stated: u64, to: &mut impl Write) -> Result<()> {
+        if io::copy(&mut entry.take(stated + 1), to).map_err(|error| damaged(name, error))? > stated {
+            return Err(damaged(name, "a file in it is larger than it says"));
+        }
+        self.room -= stated;
+        Ok(())
     }
 
     fn check_room(&self, name: &str, size: u64) -> Result<()> {
         if size > self.room {
-            return Err(too_large(name, format!("the upload unpacks to more than the limit of {MAX_UNPACKED}")));
+            let limit = format!("{MAX_UNPACKED}, or {MAX_RATIO} times its own size");
+            return Err(too_large(name, format!("the upload unpacks to more than the limit of {limit}")));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::Service;
 use crate::error::{Error, Result};
 
 /// Work on more bytes than this waits its turn, so that memory is bounded and small requests go past it.
-const HEAVY_BYTES: usize = 64 << 20;
+pub(super) const HEAVY_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
 pub(super) struct Lanes {

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
+use bytesize::ByteSize;
 use futures_util::future::BoxFuture;
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{OptionsBuilder, Weighter};
 use uuid::Uuid;
 
+use super::compute::HEAVY_BYTES;
 use super::{Service, Spool, not_found};
 use crate::dataset::{Dataset, Kind};
-use crate::error::Result;
-use crate::import::{Imported, Options, import};
+use crate::error::{Code, Result};
+use crate::import::unpack::MAX_UNPACKED;
+use crate::import::{Imported, Options, import_within};
 use crate::json::{self, Object};
 use crate::store::DatasetVersion;
 
@@ -56,8 +59,8 @@ impl Service {
                 for file in contents.files {
                     spool.fetch(&self.store, stored.id, file).await?;
                 }
-                let imported = self.parse(&spool, vec![stored.kind], &contents.options.unwrap_or_default()).await?;
-                Ok(Arc::new(imported.dataset))
+                let options = Options { is_accepted: true, ..json::typed(&contents.options.unwrap_or_default())? };
+                Ok(Arc::new(self.read_spool(&spool, vec![stored.kind], options).await?.dataset))
             };
             self.parsed.get_or_insert_async(&stored.sha256, read_again).await
         })
@@ -70,9 +73,21 @@ impl Service {
         kinds: Vec<Kind>,
         options: &'a Object,
     ) -> BoxFuture<'a, Result<Imported>> {
-        Box::pin(async move {
-            let (spool, options): (Spool, Options) = (spool.clone(), json::typed(options)?);
-            self.compute(spool.size(), move || import(&spool.unpack()?, &kinds, &options)).await
-        })
+        Box::pin(async move { self.read_spool(spool, kinds, json::typed(options)?).await })
+    }
+
+    /// An archive's size shows only when it is opened, so one that outgrows the light lane starts again in the heavy.
+    async fn read_spool(&self, spool: &Spool, kinds: Vec<Kind>, options: Options) -> Result<Imported> {
+        let attempt = |bytes: usize, room: ByteSize| {
+            let (spool, kinds, options) = (spool.clone(), kinds.clone(), options.clone());
+            self.compute(bytes, move || spool.read(|files| import_within(room, &files, &kinds, &options)))
+        };
+        if spool.size() <= HEAVY_BYTES {
+            match attempt(spool.size(), ByteSize(HEAVY_BYTES as u64)).await {
+                Err(error) if error.code == Code::TooLarge => {}
+                outcome => return outcome,
+            }
+        }
+        attempt(usize::MAX, MAX_UNPACKED).await
     }
 }

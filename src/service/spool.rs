@@ -2,7 +2,7 @@
 
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use bytesize::ByteSize;
@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::blocking;
 use crate::error::{Code, Error, Result, quoted};
-use crate::import::File;
+use crate::import::{Contents, File, Packed};
 use crate::store::packing::{CHUNK, pack, unpack_into};
 use crate::store::{Store, StoredFile, Transaction};
 
@@ -33,13 +33,22 @@ pub struct Spool {
 }
 
 /// The file has no name, so nothing is left behind even if the process is killed.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 struct Scratch(Arc<Mutex<SpooledTempFile>>);
 
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 struct Place {
     start: u64,
     length: usize,
+}
+
+/// One file's chunks, for the importer to unpack as it needs them.
+#[derive(Debug)]
+struct Chunks {
+    scratch: Scratch,
+    places: Vec<Place>,
+    size: usize,
+    fault: Arc<OnceLock<Error>>,
 }
 
 impl Spool {
@@ -91,7 +100,7 @@ impl Spool {
     }
 
     pub async fn receive_file(&mut self, file: &File) -> Result<()> {
-        self.receive(&file.name, futures_util::stream::iter([Ok(file.bytes.clone())])).await
+        self.receive(&file.name, futures_util::stream::iter([Ok(Bytes::clone(&file.bytes))])).await
     }
 
     pub fn files(&self) -> impl Iterator<Item = &StoredFile> {
@@ -103,10 +112,10 @@ impl Spool {
         self.files().map(|file| file.size).sum()
     }
 
-    /// What [`Self::save`] would write.
-    pub(super) fn packed_size(&self, version: i64) -> usize {
-        let new = self.files.iter().filter(|(file, _)| file.version == version);
-        new.flat_map(|(_, places)| places).map(|place| place.length).sum()
+    /// The bytes that saving `version` writes.
+    pub fn packed_size(&self, version: i64) -> usize {
+        let own = self.files.iter().filter(|(file, _)| file.version == version);
+        own.flat_map(|(_, places)| places).map(|place| place.length).sum()
     }
 
     /// Takes over the files of a spool that began as a copy of this one, and so shares its temporary file.
@@ -146,18 +155,23 @@ impl Spool {
         Ok(())
     }
 
-    /// The files in memory, unpacked from the very chunks that are stored. It blocks.
-    pub(super) fn unpack(&self) -> Result<Vec<File>> {
+    /// Does `work` on the files, unpacked from the very chunks that are stored. It blocks.
+    pub(super) fn read<T>(&self, work: impl FnOnce(Vec<File>) -> Result<T>) -> Result<T> {
         if let Some(plain) = &self.plain {
-            return Ok(plain.clone());
+            return work(plain.clone());
         }
-        let unpack = |(file, places): &(StoredFile, Vec<Place>)| {
-            let mut bytes = vec![0; file.size];
-            let chunks = bytes.par_chunks_mut(CHUNK).zip(places);
-            chunks.try_for_each(|(chunk, &place)| unpack_into(&self.scratch.read(place)?, chunk))?;
-            Ok(File { version: file.version as i32, ..File::new(&file.name, bytes) })
+        let fault = Arc::new(OnceLock::new());
+        let open = |(file, places): &(StoredFile, Vec<Place>)| {
+            let (scratch, places) = (self.scratch.clone(), places.clone());
+            let chunks = Chunks { scratch, places, size: file.size, fault: fault.clone() };
+            let is_large = file.size > Contents::WINDOW;
+            let mut first = vec![0; if is_large { CHUNK } else { file.size }];
+            chunks.fill(0, &mut first);
+            let bytes = if is_large { Contents::packed(first.into(), chunks) } else { first.into() };
+            File { name: file.name.clone(), bytes, version: file.version as i32 }
         };
-        self.files.par_iter().map(unpack).collect()
+        let outcome = work(self.files.par_iter().map(open).collect());
+        fault.get().cloned().map_or(outcome, Err)
     }
 
     fn check_name(&self, name: &str) -> Result<()> {
@@ -185,6 +199,20 @@ fn check_size(size: usize) -> Result<()> {
         return Err(Error::new(Code::TooLarge, detail));
     }
     Ok(())
+}
+
+impl Packed for Chunks {
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn fill(&self, offset: usize, bytes: &mut [u8]) {
+        const { assert!(Contents::WINDOW.is_multiple_of(CHUNK)) };
+        let chunks = bytes.par_chunks_mut(CHUNK).zip(&self.places[offset / CHUNK..]);
+        if let Err(error) = chunks.try_for_each(|(chunk, &place)| unpack_into(&self.scratch.read(place)?, chunk)) {
+            self.fault.get_or_init(|| error);
+        }
+    }
 }
 
 impl Default for Scratch {

@@ -70,7 +70,7 @@ pub fn read(file: &File, options: &Options, audit: &mut Audit, passed_over: &mut
 
 /// What [`points`] would give for the whole file, unless the file is short, or not plain, or at fault.
 fn by_runs(file: &File, options: &Options, audit: &mut Audit) -> Option<Table> {
-    if file.bytes.len() < PIECE || unpack::is_zip(&file.bytes) || options.decimal.is_some() {
+    if file.bytes.size() < PIECE || unpack::is_zip(file) || options.decimal.is_some() {
         return None;
     }
     let text = file.text();

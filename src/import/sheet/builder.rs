@@ -3,10 +3,12 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::numbers::{Decimal, is_missing, looks_numeric};
-use super::{Cells, Sheet};
+use super::delimited::CELLS_A_BYTE;
+use super::marks::Hints;
+use super::numbers::{is_missing, looks_numeric};
+use super::{Cells, Plan, Sheet};
 use crate::dataset::csv::FORMULA_STARTS;
-use crate::dataset::simplified;
+use crate::dataset::{is_same, simplified};
 use crate::error::{Code, Error, Result};
 use crate::import::FileAudit;
 
@@ -14,6 +16,8 @@ use crate::import::FileAudit;
 const ROWS_SEARCHED: usize = 100;
 const MAX_COLUMNS: usize = 100_000;
 const MAX_CELLS: usize = 500_000_000;
+/// Up to this many cells, it does not matter how few are filled.
+const FEW_CELLS: usize = 16_000_000;
 const UNITS: [&str; 18] = [
     "ms", "msec", "s", "sec", "us", "µs", "μs", "ns", "px", "pixel", "pixels", "deg", "mm", "cm", "m", "g", "kg", "hz",
 ];
@@ -21,59 +25,73 @@ const SUMMARIES: [&str; 8] = ["total", "totals", "grandtotal", "sum", "mean", "a
 
 type Row = (u64, Vec<String>);
 
-#[derive(Clone)]
-pub struct Builder {
+pub struct Builder<'a> {
     sheet: Sheet,
+    plan: &'a Plan,
+    savings: Savings,
+    most_cells: usize,
     /// The rows so far, until the header is found.
     waiting: Vec<Row>,
     /// Rows that look like a footer, and are one if no data follows.
     doubtful: Vec<Row>,
+    repeated: usize,
 }
 
-impl Builder {
-    pub fn new(name: String, format: &str, decimal: Option<Decimal>, semicolons: bool) -> Self {
-        let sheet = Sheet {
-            audit: FileAudit { name: name.clone(), format: format.into(), ..FileAudit::default() },
-            name,
-            columns: Vec::new(),
-            header_line: 0,
-            preamble: Vec::new(),
-            lines: Vec::new(),
-            short_rows: Vec::new(),
-            decimal,
-            semicolons,
-        };
-        Self { sheet, waiting: Vec::new(), doubtful: Vec::new() }
+/// The plan, once the header says where its columns are.
+#[derive(Clone, Default)]
+struct Savings {
+    /// The cell of a row that each of the sheet's columns takes.
+    kept: Option<Vec<usize>>,
+    /// Among the sheet's columns.
+    repeats: Option<(usize, Vec<usize>)>,
+}
+
+impl<'a> Builder<'a> {
+    /// `most_cells` is as many as a file of this size can be meant to have.
+    pub fn new(name: String, format: &str, hints: Hints, most_cells: usize, plan: &'a Plan) -> Self {
+        let audit = FileAudit { name: name.clone(), format: format.into(), ..FileAudit::default() };
+        Self {
+            sheet: Sheet { audit, name, hints, ..Sheet::default() },
+            plan,
+            savings: Savings::default(),
+            most_cells: most_cells.clamp(FEW_CELLS, MAX_CELLS),
+            waiting: Vec::new(),
+            doubtful: Vec::new(),
+            repeated: 0,
+        }
     }
 
     pub fn name(&self) -> &str {
         &self.sheet.name
     }
 
-    /// An empty builder for rows that follow these, once the header is known.
-    pub fn continuation(&self) -> Option<Self> {
-        let mut next = Self::new(self.sheet.name.clone(), "", None, false);
+    /// An empty builder for `size` bytes of rows that follow these, once the header is known.
+    pub fn continuation(&self, size: usize) -> Option<Self> {
+        let mut next = Self::new(String::new(), "", Hints::default(), 0, self.plan);
         next.name_columns(self.sheet.names().map(String::from).collect());
+        (next.savings, next.most_cells) = (self.savings.clone(), CELLS_A_BYTE * size);
         next.sheet.header_line = self.sheet.header_line;
         (!self.sheet.columns.is_empty()).then_some(next)
     }
 
-    /// Takes in its continuations, each with the lines that it covered. `None` if they must be read in one go.
-    pub fn append(mut self, mut lines: u64, rest: Vec<(Self, u64)>) -> Option<Self> {
-        let mut stacks = vec![Vec::new(); self.sheet.columns.len()];
-        for (Self { sheet: next, doubtful, .. }, covered) in rest {
-            if !self.doubtful.is_empty() || (self.sheet.rows() + next.rows()) * stacks.len() > MAX_CELLS {
+    /// Takes in its continuations, each with the lines that it covered, and makes room for `times` as many rows. Gives
+    /// the lines covered in all, or `None` if the rows must be read in one go.
+    pub fn append(&mut self, mut lines: u64, rest: Vec<(Self, u64)>, times: f64) -> Option<u64> {
+        for (next, covered) in &rest {
+            let (rows, sheet) = (self.sheet.rows(), &mut self.sheet);
+            if !self.doubtful.is_empty() || (rows + next.sheet.rows()) * sheet.columns.len() > self.most_cells {
                 return None;
             }
-            let (rows, sheet) = (self.sheet.rows(), &mut self.sheet);
-            sheet.short_rows.extend(next.short_rows.iter().map(|&(row, cells)| (rows + row, cells)));
-            sheet.lines.extend(next.lines.iter().map(|line| lines + line));
-            sheet.audit.left_out.merge(&next.audit.left_out);
-            stacks.iter_mut().zip(next.columns).for_each(|(stack, cells)| stack.push(cells));
-            (self.doubtful, lines) = (doubtful, lines + covered);
+            sheet.short_rows.extend(next.sheet.short_rows.iter().map(|&(row, cells)| (rows + row, cells)));
+            sheet.lines.append(&next.sheet.lines, lines);
+            sheet.audit.left_out.merge(&next.sheet.audit.left_out);
+            (self.doubtful, self.repeated) = (next.doubtful.clone(), self.repeated + next.repeated);
+            lines += covered;
         }
-        self.sheet.columns.par_iter_mut().zip(stacks).for_each(|(column, stack)| column.append(stack));
-        Some(self)
+        self.sheet.columns.par_iter_mut().enumerate().for_each(|(column, cells)| {
+            cells.append(rest.iter().map(|(next, _)| &next.sheet.columns[column]), times);
+        });
+        Some(lines)
     }
 
     /// Names the columns of a table that has no header.
@@ -81,11 +99,13 @@ impl Builder {
         self.sheet.columns = names.into_iter().map(|name| Cells { name, ..Cells::default() }).collect();
     }
 
-    pub fn push<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
-        let cells = cells.map(cleaned);
+    /// Adds a row of `count` cells.
+    #[inline]
+    pub fn push<'c>(&mut self, line: u64, count: usize, cell: impl Fn(usize) -> &'c str) -> Result<()> {
         if !self.sheet.columns.is_empty() {
-            return self.push_below_header(line, cells);
+            return self.push_planned(line, count, |column| cleaned(cell(column)));
         }
+        let cells = (0..count).map(|column| cleaned(cell(column)));
         if cells.clone().any(|cell| !cell.is_empty()) {
             self.waiting.push((line, cells.map(String::from).collect()));
         }
@@ -98,6 +118,7 @@ impl Builder {
             self.settle_header()?;
         }
         self.sheet.audit.left_out.add("totals_or_footer", self.doubtful.len());
+        self.sheet.audit.left_out.add("further_row_of_an_event", self.repeated);
         self.sheet.audit.rows_read = self.sheet.rows() + self.sheet.audit.left_out.total();
         // A separator at the end of each row makes a column with neither name nor values.
         self.sheet.columns.retain(|column| !column.name.is_empty() || !column.text.is_empty());
@@ -130,10 +151,47 @@ impl Builder {
             }
             self.sheet.audit.left_out.add("row_of_units", 1);
         }
-        below.iter().try_for_each(|(line, cells)| self.push_below_header(*line, cells.iter().map(String::as_str)))
+        self.settle_plan();
+        below.iter().try_for_each(|(line, cells)| self.push_planned(*line, cells.len(), |column| &cells[column]))
     }
 
-    fn push_below_header<'a>(&mut self, line: u64, cells: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+    fn settle_plan(&mut self) {
+        let (Plan { unused, repeats }, columns) = (self.plan, &mut self.sheet.columns);
+        if !unused.is_empty() {
+            self.savings.kept = Some(columns.iter().positions(|cells| !unused.contains(&cells.name)).collect());
+            columns.retain(|cells| !unused.contains(&cells.name));
+        }
+        self.savings.repeats = repeats.as_ref().and_then(|(time, same)| {
+            let same = columns.iter().positions(|cells| same.contains(&cells.name)).collect();
+            Some((columns.iter().position(|cells| cells.name == *time)?, same))
+        });
+    }
+
+    #[inline]
+    fn push_planned<'c>(&mut self, line: u64, count: usize, cell: impl Fn(usize) -> &'c str) -> Result<()> {
+        let kept = self.savings.kept.take();
+        let count = kept.as_ref().map_or(count, |kept| kept.partition_point(|column| *column < count));
+        let cell = |column: usize| cell(kept.as_ref().map_or(column, |kept| kept[column]));
+        if count == self.sheet.columns.len() && self.is_repeat(cell) {
+            self.repeated += 1;
+        } else {
+            self.push_below_header(line, (0..count).map(cell))?;
+        }
+        self.savings.kept = kept;
+        Ok(())
+    }
+
+    #[inline]
+    fn is_repeat<'c>(&self, cell: impl Fn(usize) -> &'c str) -> bool {
+        let (Some((time, same)), Some(above)) = (&self.savings.repeats, self.sheet.rows().checked_sub(1)) else {
+            return false;
+        };
+        let (now, before) = (cell(*time), self.sheet.columns[*time].get(above));
+        (now.len(), now) >= (before.len(), before)
+            && same.iter().all(|&column| is_same(cell(column), self.sheet.columns[column].get(above)))
+    }
+
+    fn push_below_header<'c>(&mut self, line: u64, cells: impl Iterator<Item = &'c str> + Clone) -> Result<()> {
         let mut filled = cells.clone().filter(|cell| !cell.is_empty());
         let Some(first) = filled.next() else {
             self.sheet.audit.left_out.add("empty_row", 1);
@@ -146,29 +204,32 @@ impl Builder {
             && filled.clone().all(is_missing)
         {
             self.sheet.audit.left_out.add("empty_row", 1);
-        } else if cells.clone().eq(self.sheet.names()) {
+        } else if cells.clone().zip_longest(self.sheet.names()).all(|pair| pair.both().is_some_and(|(a, b)| is_same(a, b))) {
             self.sheet.audit.left_out.add("repeated_header", 1);
         } else if is_footer(first, filled)
             && cells.clone().filter(|cell| !cell.is_empty()).count() < self.sheet.columns.len()
         {
             self.doubtful.push((line, cells.map(String::from).collect()));
         } else {
-            for (line, cells) in std::mem::take(&mut self.doubtful) {
-                self.store(line, cells.iter().map(String::as_str))?;
+            if !self.doubtful.is_empty() {
+                let doubtful = std::mem::take(&mut self.doubtful);
+                doubtful.iter().try_for_each(|(line, cells)| self.store(*line, cells.iter().map(String::as_str)))?;
             }
             self.store(line, cells)?;
         }
         Ok(())
     }
 
-    fn store<'a>(&mut self, line: u64, mut cells: impl Iterator<Item = &'a str>) -> Result<()> {
+    fn store<'c>(&mut self, line: u64, mut cells: impl Iterator<Item = &'c str>) -> Result<()> {
         let sheet = &mut self.sheet;
         let width = sheet.columns.len();
-        if sheet.rows() * width > MAX_CELLS {
-            return Err(Error::new(
-                Code::TooLarge,
-                format!("{}: more than the limit of {MAX_CELLS} cells.", sheet.name),
-            ));
+        if sheet.rows() * width > self.most_cells {
+            let detail = format!(
+                "{}: line {line} takes its {width} columns past {} cells, the limit for a file of this size. Remove \
+                 empty columns, or split it.",
+                sheet.name, self.most_cells
+            );
+            return Err(Error::new(Code::TooLarge, detail));
         }
         let mut present = 0;
         for column in &mut sheet.columns {

@@ -1,90 +1,99 @@
 //! CSV, TSV and their kin.
 
 use csv::{ReaderBuilder, StringRecord};
-use rayon::prelude::*;
 
 use super::builder::Builder;
-use super::{Sheet, separator};
+use super::marks::Hints;
+use super::pieces::{self, PIECE};
+use super::{Plan, Sheet, separator};
 use crate::error::{Code, Error, Result};
-use crate::import::Options;
+use crate::import::{Contents, File, Options};
 
-/// A longer text is read in pieces of this size. It is fixed, so that the result is the same on any number of threads.
-const PIECE: usize = 1 << 20;
+/// Only a table that is nearly all rows that end early has more.
+pub const CELLS_A_BYTE: usize = 8;
+const LARGE: usize = 4 * PIECE;
 
-pub fn read(name: &str, text: &str, options: &Options) -> Result<Sheet> {
-    read_headless(name, text, None, Vec::new(), options)
+/// How a text is to be read.
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    name: &'a str,
+    /// Those of the columns. With none, the header is sought in the text.
+    names: &'a [String],
+    plan: &'a Plan,
+    options: &'a Options,
 }
 
-/// A table whose columns are `names`. With no names, the header is sought in the text.
+pub fn read(name: &str, text: &str, options: &Options) -> Result<Sheet> {
+    read_headless(name, text, None, &[], options)
+}
+
+/// A table whose columns are `names`.
 pub fn read_headless(
     name: &str,
     text: &str,
     separator: Option<u8>,
-    names: Vec<String>,
+    names: &[String],
     options: &Options,
 ) -> Result<Sheet> {
-    if let Some(position) = memchr::memchr(0, text.as_bytes()) {
-        let line = Lines::new(text).at(position);
-        return Err(Error::file(
-            name,
-            format!("line {line} holds a NUL byte, so this is not a text table. Export it as CSV, TSV or .xlsx."),
-        ));
-    }
-    if u32::try_from(text.len()).is_err() {
-        return Err(Error::new(Code::TooLarge, format!("{name}: it is past the limit of 4 GiB of text. Split it.")));
-    }
-    let separator = separator.unwrap_or_else(|| separator::find(text));
-    let mut builder = Builder::new(name.into(), separator::format(separator), options.decimal, separator == b';');
-    builder.name_columns(names);
-    // Only a reading from the top can tell a fault in the file from a cut inside quotes, and name its line.
-    match (text.len() > 2 * PIECE).then(|| read_pieces(text, separator, builder.clone())).flatten() {
-        Some(whole) => builder = whole,
-        None => drop(read_rows(text, separator, &mut builder)?),
-    }
-    builder.finish()?.ok_or_else(|| Error::file(name, "the file is empty. Export it again."))
+    let reader = Reader { name, names, plan: &Plan::default(), options };
+    reader.read(text, separator.unwrap_or_else(|| separator::find(text.as_bytes())))
 }
 
-fn read_pieces(text: &str, separator: u8, mut builder: Builder) -> Option<Builder> {
-    let mut pieces = pieces(text);
-    let first_lines = read_rows(pieces.next()?, separator, &mut builder).ok()?;
-    let blank = builder.continuation()?;
-    let read = |piece: &&str| {
-        let mut own = blank.clone();
-        read_rows(piece, separator, &mut own).ok().map(|lines| (own, lines))
-    };
-    let rest: Vec<_> = pieces.collect::<Vec<_>>().par_iter().map(read).collect::<Option<_>>()?;
-    builder.append(first_lines, rest)
+pub fn read_file(file: &File, plan: &Plan, options: &Options) -> Result<Sheet> {
+    let reader = Reader { name: &file.name, names: &[], plan, options };
+    if file.bytes.size() > LARGE
+        && let Some(sheet) = reader.in_pieces(&file.bytes, separator::find(file.bytes.first()))
+    {
+        return Ok(sheet);
+    }
+    let text = file.text();
+    reader.read(&text, separator::find(text.as_bytes()))
 }
 
-/// Cuts after lines that leave no quote open, as far as counting quotes can tell.
-fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let bytes = text.as_bytes();
-        let line_end =
-            |from: usize| memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |offset| from + offset + 1);
-        let quotes = |from: usize, to: usize| memchr::memchr_iter(b'"', &bytes[from..to]).count();
-        let mut end = line_end(PIECE.min(bytes.len()));
-        let mut seen = quotes(0, end);
-        while seen % 2 == 1 && end < bytes.len() {
-            let next = line_end(end);
-            (seen, end) = (seen + quotes(end, next), next);
+impl<'a> Reader<'a> {
+    fn read(self, text: &str, separator: u8) -> Result<Sheet> {
+        if u32::try_from(text.len()).is_err() {
+            let detail = format!("{}: it is past the limit of 4 GiB of text. Split it.", self.name);
+            return Err(Error::new(Code::TooLarge, detail));
         }
-        let piece;
-        (piece, text) = text.split_at(end);
-        (!piece.is_empty()).then_some(piece)
-    })
+        if text.len() > LARGE
+            && let Some(sheet) = self.in_pieces(&text.to_owned().into(), separator)
+        {
+            return Ok(sheet);
+        }
+        let mut builder = self.builder(text.len(), separator);
+        read_rows(text, separator, &mut builder)?;
+        builder.finish()?.ok_or_else(|| Error::file(self.name, "the file is empty. Export it again."))
+    }
+
+    fn in_pieces(self, text: &Contents, separator: u8) -> Option<Sheet> {
+        pieces::read(text, separator, self.builder(text.size(), separator))?.finish().ok()?
+    }
+
+    fn builder(self, size: usize, separator: u8) -> Builder<'a> {
+        let Options { decimal: stated, is_accepted, .. } = *self.options;
+        let hints = Hints { stated, semicolons: separator == b';', is_accepted };
+        let mut builder =
+            Builder::new(self.name.into(), separator::format(separator), hints, CELLS_A_BYTE * size, self.plan);
+        builder.name_columns(self.names.into());
+        builder
+    }
 }
 
 /// Gives the number of lines that ended in the text.
-fn read_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64> {
-    // Runs of spaces align columns, and mark no empty cells.
-    let is_cell = |cell: &&str| separator != b' ' || !cell.is_empty();
-    if memchr::memchr(b'"', text.as_bytes()).is_none() {
-        return split_rows(text, separator, |line, cells| builder.push(line, cells.iter().copied().filter(is_cell)));
+pub fn read_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64> {
+    let telling = memchr::memchr2(0, b'"', text.as_bytes());
+    if let Some(position) = telling.and_then(|_| memchr::memchr(0, text.as_bytes())) {
+        let (line, cure) = (LineCounter::new(text).at(position), "Export it as CSV, TSV or .xlsx.");
+        let detail = format!("line {line} holds a NUL byte, so this is not a text table. {cure}");
+        return Err(Error::file(builder.name(), detail));
+    }
+    if telling.is_none() && separator != b' ' {
+        return split_rows(text, separator, builder);
     }
     let mut reader =
         ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let (mut record, mut lines) = (StringRecord::new(), Lines::new(text));
+    let (mut record, mut lines) = (StringRecord::new(), LineCounter::new(text));
     while reader.read_record(&mut record).map_err(|error| Error::file(builder.name(), error))? {
         let start = record.position().map_or(0, |position| position.byte() as usize);
         let line = lines.at(start);
@@ -96,29 +105,57 @@ fn read_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64> {
             );
             return Err(Error::file(builder.name(), detail));
         }
-        builder.push(line, record.iter().filter(is_cell).map(unquoted))?;
+        // Runs of spaces align columns, and mark no empty cells.
+        let filled: Option<Vec<&str>> =
+            (separator == b' ').then(|| record.iter().filter(|cell| !cell.is_empty()).collect());
+        let cell = |column: usize| unquoted(filled.as_ref().map_or_else(|| &record[column], |filled| filled[column]));
+        builder.push(line, filled.as_ref().map_or(record.len(), Vec::len), cell)?;
     }
     Ok(lines.at(text.len()) - 1)
 }
 
 /// Text without quotes needs no parser, and no copy of each row.
-fn split_rows(text: &str, separator: u8, mut take: impl FnMut(u64, &[&str]) -> Result<()>) -> Result<u64> {
-    let (bytes, mut cells, mut start, mut ended) = (text.as_bytes(), Vec::new(), 0, 0);
-    for end in memchr::memchr2_iter(b'\n', b'\r', bytes).chain([bytes.len()]) {
-        if start < end {
-            cells.clear();
-            let mut cell_start = start;
-            for at in (start..end).filter(|&at| bytes[at] == separator) {
-                cells.push(&text[cell_start..at]);
-                cell_start = at + 1;
+fn split_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64> {
+    let bytes = text.as_bytes();
+    let (blocks, rest) = bytes.as_chunks::<64>();
+    let mut last = [0; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    last[rest.len()] = b'\n';
+    // Where each cell of the row starts, and where one more would.
+    let (mut starts, mut ended) = (vec![0], 0);
+    for (number, block) in blocks.iter().chain([&last]).enumerate() {
+        let line_ends = bits(block, |byte| (byte == b'\n') | (byte == b'\r'));
+        let mut cell_ends = line_ends | bits(block, |byte| byte == separator);
+        while cell_ends != 0 {
+            let bit = cell_ends.trailing_zeros();
+            let end = 64 * number + bit as usize;
+            cell_ends &= cell_ends - 1;
+            starts.push(end + 1);
+            if line_ends >> bit & 1 == 1 {
+                if starts[0] < end {
+                    builder.push(ended + 1, starts.len() - 1, |column| &text[starts[column]..starts[column + 1] - 1])?;
+                }
+                ended += u64::from(end < bytes.len() && !matches!(bytes[end..], [b'\r', b'\n', ..]));
+                starts.truncate(1);
+                starts[0] = end + 1;
             }
-            cells.push(&text[cell_start..end]);
-            take(ended + 1, &cells)?;
         }
-        ended += u64::from(end < bytes.len() && !bytes[end..].starts_with(b"\r\n"));
-        start = end + 1;
     }
     Ok(ended)
+}
+
+/// A bit for each byte that passes the test.
+#[inline(always)]
+fn bits(block: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
+    let (mut passed, mut bits) = ([0; 64], 0);
+    for at in 0..64 {
+        passed[at] = u8::from(test(block[at]));
+    }
+    for (word, bytes) in passed.as_chunks().0.iter().enumerate() {
+        // The product gathers each byte's low bit into the top byte.
+        bits |= (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * word);
+    }
+    bits
 }
 
 /// Whether the last cell of the file swallowed the rows after an unclosed quote.
@@ -133,13 +170,13 @@ fn unquoted(cell: &str) -> &str {
 }
 
 /// Line numbers as an editor shows them. The parser's own miss blank lines and bare carriage returns.
-struct Lines<'a> {
+struct LineCounter<'a> {
     text: &'a [u8],
     position: usize,
     line: u64,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineCounter<'a> {
     fn new(text: &'a str) -> Self {
         Self { text: text.as_bytes(), position: 0, line: 1 }
     }

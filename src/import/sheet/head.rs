@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Sheet, delimited, thin, workbook};
+use super::{Sheet, delimited, workbook};
 use crate::error::Result;
 use crate::import::{File, Options, unpack};
 
@@ -20,9 +20,11 @@ pub struct Head<'a> {
 /// What a reader can do without. It is a saving only: the sheet may still hold these columns and rows.
 #[derive(Default)]
 pub struct Plan {
-    pub columns: Option<Vec<usize>>,
-    /// A column of times, and others. A row is not needed if it is no earlier than the row above, and the same in those.
-    pub repeats: Option<(usize, Vec<usize>)>,
+    /// The headings of columns that are not needed.
+    pub unused: Vec<String>,
+    /// The heading of a column of times, and others. A row is not needed if it is no earlier than the row above, and
+    /// the same in those.
+    pub repeats: Option<(String, Vec<String>)>,
 }
 
 impl<'a> Head<'a> {
@@ -32,7 +34,7 @@ impl<'a> Head<'a> {
 
     /// Enough to see the headings by, or nothing if the file is no table. These heads are not for [`Self::read`].
     pub fn first_rows(file: &'a File, options: &'a Options) -> Vec<Self> {
-        if unpack::is_zip(&file.bytes) {
+        if unpack::is_zip(file) {
             let sheets = workbook::read(file, options, 500).unwrap_or_default();
             return sheets
                 .into_iter()
@@ -45,7 +47,7 @@ impl<'a> Head<'a> {
 
     fn beyond(size: usize, file: &'a File, options: &'a Options) -> Result<Vec<Self>> {
         let head = |sheet, is_whole| Self { file, sheet, is_whole, options };
-        if file.bytes.len() > size && !unpack::is_zip(&file.bytes) {
+        if file.bytes.size() > size && !unpack::is_zip(file) {
             let start = file.start();
             let lines = start.rsplit_once(['\n', '\r']).map_or("", |(lines, _)| lines);
             // Only the whole file can tell a fault from our cut.
@@ -62,8 +64,6 @@ impl<'a> Head<'a> {
         if self.is_whole {
             return Ok(Cow::Borrowed(&self.sheet));
         }
-        let text = self.file.text();
-        let sheet = thin::read(&text, &self.sheet, plan, self.options);
-        sheet.map_or_else(|| delimited::read(&self.file.name, &text, self.options), Ok).map(Cow::Owned)
+        delimited::read_file(self.file, plan, self.options).map(Cow::Owned)
     }
 }

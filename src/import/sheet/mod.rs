@@ -3,22 +3,25 @@
 mod builder;
 mod delimited;
 mod head;
+mod lines;
+mod marks;
 mod numbers;
+mod pieces;
 mod separator;
-mod thin;
 mod workbook;
 
 use std::sync::OnceLock;
 
 pub use delimited::read_headless;
 pub use head::{Head, Plan};
-pub use numbers::{Decimal, is_missing};
+pub use lines::Lines;
+pub use numbers::{Decimal, any_number, is_code, is_missing};
 
 use super::{File, FileAudit, Options, unpack};
 use crate::error::{Error, Result, quoted};
 
 /// A table's cells as trimmed text, without the titles, empty rows and totals around them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Sheet {
     /// The file's name, and for a workbook of several sheets the sheet's too.
     pub name: String,
@@ -28,14 +31,10 @@ pub struct Sheet {
     pub preamble: Vec<Vec<String>>,
     /// The format, and the rows counted so far. A reader adds its own findings.
     pub audit: FileAudit,
-    /// Each row's line in the file.
-    lines: Vec<u64>,
+    pub lines: Lines,
     /// Rows that ended early, each with its number of cells.
     short_rows: Vec<(usize, usize)>,
-    /// The decimal mark that the user or the format states.
-    decimal: Option<Decimal>,
-    /// Whether the separator is the one that goes with decimal commas.
-    semicolons: bool,
+    hints: marks::Hints,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -64,13 +63,25 @@ impl Cells {
         self.ends.push(self.text.len() as u32);
     }
 
-    fn append(&mut self, others: Vec<Self>) {
-        self.text.reserve_exact(others.iter().map(|other| other.text.len()).sum());
-        self.ends.reserve_exact(others.iter().map(|other| other.ends.len()).sum());
+    /// Makes room for `times` as much as there is with the `others`, since growing later would copy it all.
+    fn append<'a>(&mut self, others: impl Iterator<Item = &'a Self> + Clone, times: f64) {
+        let room = |size: fn(&Self) -> usize| {
+            (times * 1.1 * (size(self) + others.clone().map(size).sum::<usize>()) as f64) as usize
+        };
+        let (text, ends) = (room(|cells| cells.text.len()), room(|cells| cells.ends.len()));
+        self.text.reserve(text);
+        self.ends.reserve(ends);
         for other in others {
-            self.ends.extend(other.ends.iter().map(|end| end + self.text.len() as u32));
+            let above = self.text.len() as u32;
+            self.ends.extend(other.ends.iter().map(|end| end + above));
             self.text.push_str(&other.text);
         }
+    }
+
+    /// Frees a column that has been read, but for the rows that other columns consult.
+    pub fn release(&mut self) {
+        self.ends = self.ends[..self.ends.len().min(marks::ROWS_CONSULTED)].into();
+        self.text = self.text[..self.ends.last().map_or(0, |end| *end as usize)].into();
     }
 }
 
@@ -80,13 +91,13 @@ pub fn read(file: &File, options: &Options) -> Result<Vec<Sheet>> {
 }
 
 fn read_cells(file: &File, options: &Options) -> Result<Vec<Sheet>> {
-    if unpack::is_zip(&file.bytes) {
+    if unpack::is_zip(file) {
         return workbook::read(file, options, u64::MAX);
     }
-    if file.bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+    if file.bytes.start().starts_with(b"\xD0\xCF\x11\xE0") {
         return Err(Error::file(&file.name, "this is an old or encrypted Office file. Save it as .xlsx or CSV."));
     }
-    Ok(vec![delimited::read(&file.name, &file.text(), options)?])
+    Ok(vec![delimited::read_file(file, &Plan::default(), options)?])
 }
 
 impl Sheet {
@@ -95,8 +106,8 @@ impl Sheet {
         let [column] = &self.columns[..] else { return None };
         (column.name.matches([',', ';', '\t']).count() > 1).then_some(())?;
         let (mut text, mut line) = (String::new(), 1);
-        for (&own, row) in
-            [(&self.header_line, column.name.as_str())].into_iter().chain(self.lines.iter().zip(column.iter()))
+        for (own, row) in
+ [(self.header_line, column.name.as_str())].into_iter().chain(self.lines.iter().zip(column.iter()))
         {
             text.extend((line..own).map(|_| "\n").chain([row]));
             line = own;
@@ -105,11 +116,11 @@ impl Sheet {
     }
 
     pub fn rows(&self) -> usize {
-        self.lines.len()
+        self.lines.rows()
     }
 
     pub fn line(&self, row: usize) -> u64 {
-        self.lines[row]
+        self.lines.get(row).unwrap_or_default()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -119,7 +130,7 @@ impl Sheet {
     /// An error that names the file, the line and the column.
     pub fn error_at(&self, row: usize, column: usize, detail: impl std::fmt::Display) -> Error {
         let column = quoted(&self.columns[column].name);
-        Error::file(&self.name, format!("line {}, column {column}: {detail}", self.lines[row]))
+        Error::file(&self.name, format!("line {}, column {column}: {detail}", self.line(row)))
     }
 
     /// Whether the last row, and no other, ends early.

@@ -6,12 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Sheet;
+use super::marks::ROWS_CONSULTED;
 use crate::dataset::Column;
 use crate::error::{Result, quoted};
 
 const MISSING: [&str; 12] = ["", ".", "-", "–", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"];
-/// Other columns are consulted this far down when a column's own numbers can be read both ways.
-const ROWS_CONSULTED: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -22,12 +21,25 @@ pub enum Decimal {
     Comma,
 }
 
+#[inline]
 pub fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+    let may_be = !matches!(cell.as_bytes(), [b'0'..=b'9' | b'A'..=b'M' | b'O'..=b'm' | b'o'..=b'z', ..]);
+    may_be && MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
+}
+
+/// The number in a cell that stands alone, with either decimal mark.
+pub fn any_number(cell: &str) -> Option<f64> {
+    Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell))
 }
 
 pub fn looks_numeric(cell: &str) -> bool {
-    Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell)).is_some()
+    any_number(cell).is_some()
+}
+
+/// Digits that a number would not give back: leading zeros, or more than a float holds.
+#[inline]
+pub fn is_code(cell: &str) -> bool {
+    (cell.len() > 15 || (cell.len() > 1 && cell.starts_with('0'))) && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 impl Decimal {
@@ -74,64 +86,20 @@ impl Decimal {
         let well_grouped = groups.len() == 1
             || (groups[0].len() <= 3
                 && !groups[0].starts_with('0')
-                && groups[1..].iter().all(|group| group.len() == 3));
+                && groups[1..].iter().all(|group| group.len() == 3)
+                && groups.iter().flat_map(|group| group.bytes()).all(|byte| byte.is_ascii_digit()));
         let mark = if fraction.is_empty() { "" } else { "." };
         well_grouped.then(|| fast_float2::parse(format!("{sign}{}{mark}{fraction}", groups.concat())).ok())?
-    }
-
-    /// The mark of the first cell that can be read one way only.
-    fn shown_by<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
-        cells.filter(|cell| cell.contains(['.', ','])).find_map(|cell| {
-            match (Self::Point.parse(cell), Self::Comma.parse(cell)) {
-                (Some(_), None) => Some(Self::Point),
-                (None, Some(_)) => Some(Self::Comma),
-                _ => None,
-            }
-        })
     }
 }
 
 impl Sheet {
-    /// The column's decimal mark. It is an error if that changes a number and nothing in the file settles it.
-    pub fn decimal(&self, column: usize) -> Result<Decimal> {
-        self.columns[column].decimal.get_or_init(|| self.find_decimal(column)).clone()
-    }
-
-    fn find_decimal(&self, column: usize) -> Result<Decimal> {
-        let text = self.columns[column].text.as_bytes();
-        if memchr::memchr2(b'.', b',', text).is_none() {
-            return Ok(Decimal::Point);
-        }
-        // Where all marks are points, a long column that leaves the matter open at first is taken to stay so.
-        let consulted = if memchr::memchr(b',', text).is_some() { usize::MAX } else { 5 * ROWS_CONSULTED };
-        let cells = self.columns[column].iter().filter(|cell| cell.contains(['.', ','])).take(consulted);
-        let others = self.columns.iter().flat_map(|other| other.iter().take(ROWS_CONSULTED));
-        if let Some(decimal) = self.decimal.or_else(|| Decimal::shown_by(cells)) {
-            return Ok(decimal);
-        }
-        let Some(row) = self.columns[column].iter().position(|cell| cell.contains(['.', ',']) && looks_numeric(cell))
-        else {
-            return Ok(Decimal::Point);
-        };
-        let cell = self.columns[column].get(row);
-        // 550 beside 1.253 is how thousands are grouped, and hardly ever how decimals are written.
-        let is_plain = |cell: &str| (2..=3).contains(&cell.len()) && cell.bytes().all(|byte| byte.is_ascii_digit());
-        let may_be_grouped = self.semicolons || self.columns[column].iter().take(ROWS_CONSULTED).any(is_plain);
-        let usual = (cell.contains('.') && !may_be_grouped).then_some(Decimal::Point);
-        Decimal::shown_by(others).or(usual).ok_or_else(|| {
-            let cure = "Set the option `decimal` to \"point\" or \"comma\".";
-            self.error_at(
-                row,
-                column,
-                format!("{} could hold a decimal mark or a thousands mark. {cure}", quoted(cell)),
-            )
-        })
-    }
-
     /// The column's numbers, with NaN where one is missing. Any other cell is an error.
     pub fn numbers(&self, column: usize) -> Result<Vec<f64>> {
         self.require_whole(column)?;
         const BLOCK: usize = 1 << 15;
+        // Worked out once, here, and not by every thread.
+        self.decimal(column)?;
         let mut numbers = vec![0.0; self.rows()];
         let fill = |(number, block): (usize, &mut [f64])| {
             let read = self.numbers_at(column, number * BLOCK..number * BLOCK + block.len());
@@ -160,10 +128,6 @@ impl Sheet {
     /// A column that is only carried along. Measurements, which are mostly distinct, take less room as numbers.
     pub fn carried(&self, column: usize, name: &str) -> Column {
         let some = self.columns[column].iter().take(ROWS_CONSULTED);
-        let is_code = |cell: &str| {
-            cell.bytes().all(|byte| byte.is_ascii_digit())
-                && (cell.len() > 15 || (cell.len() > 1 && cell.starts_with('0')))
-        };
         let is_measurement = self.rows() > ROWS_CONSULTED
             && some.clone().unique().count() > ROWS_CONSULTED / 5
             && !some.clone().any(is_code);

@@ -19,10 +19,11 @@ pub fn format(separator: u8) -> &'static str {
     SEPARATORS.iter().find(|(known, _)| *known == separator).map_or("text", |(_, format)| format)
 }
 
-pub fn find(text: &str) -> u8 {
+pub fn find(text: &[u8]) -> u8 {
     // Excel's way to state the separator. The line is later passed over like any title.
-    let stated = text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
-    let sample = &text.as_bytes()[..text.len().min(1 << 20)];
+    let start = String::from_utf8_lossy(&text[..text.len().min(16)]);
+    let stated = start.trim_start_matches(['\u{feff}', '"']).strip_prefix("sep=").and_then(|rest| rest.bytes().next());
+    let sample = &text[..text.len().min(1 << 20)];
     let candidates =
         SEPARATORS.into_iter().rev().filter_map(|(separator, _)| Some((merit(sample, separator)?, separator)));
     let best = || candidates.max_by_key(|(merit, _)| *merit).map(|(_, separator)| separator);

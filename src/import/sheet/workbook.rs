@@ -5,12 +5,15 @@ use std::io::Cursor;
 use calamine::{DataRef, Reader, SheetType, Xlsx};
 
 use super::builder::Builder;
-use super::{Decimal, Sheet};
+use super::marks::Hints;
+use super::{Decimal, Plan, Sheet};
 use crate::error::{Code, Error, Result, quoted, suggest};
 use crate::import::unpack::MAX_UNPACKED;
 use crate::import::{File, Options};
 
 const COLUMNS_IN_EXCEL: usize = 16_384;
+/// Far more than the sparsest real workbook has, packed as it is.
+const CELLS_A_BYTE: usize = 100;
 
 /// Reads each sheet down to `last_line`.
 pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>> {
@@ -28,9 +31,11 @@ pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>
         }
     }
     let (mut sheets, mut room) = (Vec::new(), MAX_UNPACKED.as_u64());
+    let hints = Hints { stated: options.decimal.or(Some(Decimal::Point)), ..Hints::default() };
+    let everything = Plan::default();
     for title in &titles {
         let name = if titles.len() == 1 { file.name.clone() } else { format!("{}/{title}", file.name) };
-        let mut builder = Builder::new(name, "Excel workbook", options.decimal.or(Some(Decimal::Point)), false);
+        let mut builder = Builder::new(name, "Excel workbook", hints, CELLS_A_BYTE * file.bytes.size(), &everything);
         let mut cells = workbook.worksheet_cells_reader(title).map_err(damaged)?;
         let (mut line, mut row) = (0, Vec::<String>::new());
         while let Some(cell) = cells.next_cell().map_err(damaged)? {
@@ -40,7 +45,7 @@ pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>
             }
             if cell_line != line {
                 if line > 0 {
-                    builder.push(line, row.iter().map(String::as_str))?;
+                    builder.push(line, row.len(), |column| &row[column])?;
                 }
                 row.iter_mut().for_each(String::clear);
                 line = cell_line;
@@ -58,7 +63,7 @@ pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>
                 row[column] = text;
             }
         }
-        builder.push(line, row.iter().map(String::as_str))?;
+        builder.push(line, row.len(), |column| &row[column])?;
         sheets.extend(builder.finish()?);
     }
     if sheets.is_empty() {

@@ -97,7 +97,7 @@ impl Described<'_> {
     }
 
     fn sheet(&self, options: &Options) -> Result<Sheet> {
-        sheet::read_headless(&self.file.name, &self.file.text(), None, self.names(), options)
+        sheet::read_headless(&self.file.name, &self.file.text(), None, &self.names(), options)
     }
 
     fn unit(&self, column: &str) -> Option<TimeUnit> {

@@ -44,10 +44,10 @@ pub(super) fn take_exports<'a>(files: &mut Vec<&'a File>) -> Result<Vec<Export<'
 
 /// What to export instead, if the file is in a tracker's own binary format.
 pub(super) fn refuse_binary(file: &File) -> Option<Error> {
-    let advice = if file.bytes.starts_with(b"SR_RESEARCH") {
+    let advice = if file.bytes.start().starts_with(b"SR_RESEARCH") {
         "this is a binary EyeLink EDF file. Convert it to ASC with SR Research's edf2asc, or export a fixation report \
          from Data Viewer, and upload that."
-    } else if file.bytes.starts_with(b"\x89HDF") {
+    } else if file.bytes.start().starts_with(b"\x89HDF") {
         "this is a binary HDF5 file. Export its gaze samples as a table with the columns time_ms, x and y."
     } else {
         return None;

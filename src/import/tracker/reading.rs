@@ -155,7 +155,7 @@ fn keep_one_eye(readings: &mut [Reading], wanted: Option<Eye>, audit: &mut Audit
             present.extend((amount > 0.0 || eye == Eye::Left).then(|| (key(trial, eye), amount > 0.0)));
         }
     }
-    for reading in readings {
+    for reading in readings.iter_mut() {
         reading.leave_out("other_eye", |_, trial| {
             let Some(eye) = trial.eye else { return false };
             let has_data = |eye| present.contains(&(key(trial, eye), true));
@@ -166,13 +166,15 @@ fn keep_one_eye(readings: &mut [Reading], wanted: Option<Eye>, audit: &mut Audit
             }
         });
         let eyes = reading.trials.iter().filter_map(|trial| trial.eye).unique().map(Eye::name).join(" or ");
-        if !eyes.is_empty() {
-            audit.note(format!(
-                "Positions are those of the {eyes} eye, as the column `eye` says. The option `eye` chooses."
-            ));
-            reading.audit.eye = Some(eyes);
-        }
+        reading.audit.eye = Some(eyes).filter(|eyes| !eyes.is_empty());
     }
+    let files = readings.iter().filter_map(|reading| reading.audit.eye.as_ref()).sorted().dedup_with_count();
+    let eyes = match &files.collect_vec()[..] {
+        [] => return,
+        [(_, eye)] => format!("the {eye} eye"),
+        several => several.iter().map(|(count, eye)| format!("the {eye} eye in {count}")).join(" and ") + " of the files",
+    };
+    audit.note(format!("Positions are those of {eyes}, as the column `eye` says. The option `eye` chooses."));
 }
 
 fn keep_best_files(readings: &mut [Reading]) {
@@ -243,6 +245,6 @@ impl Reading {
         let name = self.audit.name.clone();
         audit.files.push(self.audit);
         let onsets = if self.order_only { Onsets::OrderOnly } else { Onsets::FromTrialStart };
-        Part { name, version: self.version, table: Table { columns }, lines: Vec::new(), onsets }
+        Part { name, version: self.version, table: Table { columns }, lines: Default::default(), onsets }
     }
 }

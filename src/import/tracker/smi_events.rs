@@ -37,8 +37,8 @@ pub fn read(file: &File, options: &Options) -> Result<Reading> {
         .map(|(number, line)| if number > mark && is_event(line) { line } else { "" })
         .join("\n");
     let names = header.split(separator).map(|name| name.trim_matches(['"', ' ']).to_string());
-    let names = names.chain(std::iter::repeat_n(String::new(), SPARE_COLUMNS)).collect();
-    let mut sheet = sheet::read_headless(&file.name, &body, Some(separator as u8), names, options)?;
+    let names = names.chain(std::iter::repeat_n(String::new(), SPARE_COLUMNS)).collect_vec();
+    let mut sheet = sheet::read_headless(&file.name, &body, Some(separator as u8), &names, options)?;
     let cells = |line: &&str| line.split([separator, '\t']).map(|cell| cell.trim_matches('"').to_string()).collect();
     sheet.preamble = lines[..mark].iter().map(cells).collect();
 

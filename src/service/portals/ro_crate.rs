@@ -102,7 +102,7 @@ impl Service {
         }
         let agent = self.store.user(job.owner).await?.map(|owner| owner.name);
         let contents = Contents { job, dataset, agent, sharing };
-        self.compute(spool.size(), move || contents.pack(spool.unpack()?, &artifacts)).await
+        self.compute(spool.size(), move || spool.read(|files| contents.pack(files, &artifacts))).await
     }
 }
 
@@ -153,7 +153,7 @@ impl Contents {
                 &path,
                 "A file of the dataset, unchanged",
                 "application/octet-stream",
-                file.bytes,
+                Bytes::clone(&file.bytes),
             ));
             inputs.push(Input { path, name: file.name, version: file.version, sha256: stored.sha256.clone() });
         }

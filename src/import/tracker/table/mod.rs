@@ -91,15 +91,14 @@ fn plan(layouts: &[&Layout], head: &Sheet, options: &Options) -> Result<Plan> {
     let is_needed = |&(column, name): &(usize, &str)| {
         mappings.iter().any(|mapping| mapping.role_of(column).is_some()) || !is_among(name, layouts[0].unused)
     };
-    let mapping = &mappings[0];
-    let mut plan = Plan {
-        columns: Some(head.names().enumerate().filter(is_needed).map(|(column, _)| column).collect()),
-        repeats: None,
-    };
+    let (mapping, heading) = (&mappings[0], |column: usize| head.columns[column].name.clone());
+    let needed = head.names().enumerate().filter(is_needed).map(|(_, name)| name).collect_vec();
+    let unused = head.names().filter(|name| !needed.contains(name)).map(String::from).collect();
+    let mut plan = Plan { unused, repeats: None };
     if layouts[0].rows == Rows::Repeated && layouts[0].clock && mapping.get("duration_ms").is_some() {
         let time = mapping.require("onset_ms")?;
         let same = (0..head.columns.len()).filter(|&column| column != time && mapping.role_of(column).is_some());
-        plan.repeats = Some((time, same.collect()));
+        plan.repeats = Some((heading(time), same.map(heading).collect()));
     }
     Ok(plan)
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::View;
 use crate::dataset::{Rect, Screen, simplified};
-use crate::import::sheet::Decimal;
+use crate::import::sheet::any_number;
 use crate::import::tracker::layout::Surface;
 use crate::import::tracker::reading::Reading;
 
@@ -22,9 +22,9 @@ pub fn describe(view: &View, sources: &[usize], reading: &mut Reading) {
         let unnamed = reading.trials.iter_mut().filter(|trial| trial.stimulus.is_empty());
         unnamed.for_each(|trial| trial.stimulus = stated("stimulus").unwrap_or_default().into());
     }
-    reading.audit.rate_hz = stated("samplerate").and_then(number);
+    reading.audit.rate_hz = stated("samplerate").and_then(any_number);
 
-    let value = |role: &str, row: usize| view.cell(role)(row).and_then(number);
+    let value = |role: &str, row: usize| view.cell(role)(row).and_then(any_number);
     let in_columns = sources.first().and_then(|&row| {
         let apart = || Some([value("screen_width", row)?, value("screen_height", row)?]);
         view.cell("screen_size")(row).and_then(pair).or_else(apart)
@@ -36,7 +36,7 @@ pub fn describe(view: &View, sources: &[usize], reading: &mut Reading) {
         height_px: size.map(|size| size[1]),
         width_cm: size_mm.map(|size| size[0] / 10.0),
         height_cm: size_mm.map(|size| size[1] / 10.0),
-        distance_cm: stated("headdistancemm").and_then(number).filter(|mm| *mm > 0.0).map(|mm| mm / 10.0),
+        distance_cm: stated("headdistancemm").and_then(any_number).filter(|mm| *mm > 0.0).map(|mm| mm / 10.0),
     };
 
     let (surface, coordinates) = (view.layout.surface, view.options.coordinates.unwrap_or(view.layout.coordinates));
@@ -76,11 +76,7 @@ pub fn describe(view: &View, sources: &[usize], reading: &mut Reading) {
     });
 }
 
-fn number(text: &str) -> Option<f64> {
-    Decimal::Point.parse(text).or_else(|| Decimal::Comma.parse(text))
-}
-
 /// Two sizes, as in `1280 x 1024`.
 fn pair(text: &str) -> Option<[f64; 2]> {
-    text.split([' ', 'x', '\t']).filter_map(number).filter(|size| *size > 0.0).collect_array()
+    text.split([' ', 'x', '\t']).filter_map(any_number).filter(|size| *size > 0.0).collect_array()
 }

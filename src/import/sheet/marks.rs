@@ -1,0 +1,111 @@
+//! Which of point and comma is a column's decimal mark. Only a cell such as `1,234` leaves that open.
+
+use itertools::Itertools;
+
+use super::numbers::{is_missing, looks_numeric};
+use super::{Cells, Decimal, Sheet};
+use crate::error::{Result, quoted};
+
+/// How far down other columns are consulted.
+pub const ROWS_CONSULTED: usize = 1000;
+
+/// What is known before looking at the cells.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Hints {
+    /// By the user or the format.
+    pub stated: Option<Decimal>,
+    /// Whether the separator is the one that goes with decimal commas.
+    pub semicolons: bool,
+    /// Whether these bytes were accepted once, so that it is too late to doubt them.
+    pub is_accepted: bool,
+}
+
+impl Decimal {
+    /// The mark of a cell that can be read one way only.
+    fn shown_by(cell: &str) -> Option<Self> {
+        match cell.contains(['.', ',']).then(|| (Self::Point.parse(cell), Self::Comma.parse(cell)))? {
+            (Some(_), None) => Some(Self::Point),
+            (None, Some(_)) => Some(Self::Comma),
+            _ => None,
+        }
+    }
+}
+
+fn is_ambiguous(cell: &str) -> bool {
+    cell.contains(['.', ',']) && Decimal::Point.parse(cell).and_then(|_| Decimal::Comma.parse(cell)).is_some()
+}
+
+/// Such as 550, which stands beside 1.253 where thousands are grouped, and hardly ever among decimals.
+fn is_plain(cell: &str) -> bool {
+    (2..=3).contains(&cell.len()) && cell.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+impl Sheet {
+    /// The column's decimal mark. It is an error if that changes a number and nothing in the file settles it.
+    pub fn decimal(&self, column: usize) -> Result<Decimal> {
+        self.columns[column].decimal.get_or_init(|| self.find_decimal(column)).clone()
+    }
+
+    fn find_decimal(&self, column: usize) -> Result<Decimal> {
+        let cells = &self.columns[column];
+        if memchr::memchr2(b'.', b',', cells.text.as_bytes()).is_none() {
+            return Ok(Decimal::Point);
+        }
+        if let Some(stated) = self.hints.stated {
+            return Ok(stated);
+        }
+        // Where all marks are points, a long column that leaves the matter open at first is taken to stay so.
+        let consulted = memchr::memchr(b',', cells.text.as_bytes()).map_or(5 * ROWS_CONSULTED, |_| usize::MAX);
+        let marked = cells.iter().enumerate().filter(|(_, cell)| cell.contains(['.', ','])).take(consulted);
+        let own = marked.clone().find_map(|(_, cell)| Decimal::shown_by(cell));
+        // Points beside points are how most of the world's programs write numbers of any size.
+        let is_settled = own.filter(|own| *own == Decimal::Point && consulted < usize::MAX);
+        let open = || marked.take(5 * ROWS_CONSULTED).find(|(_, cell)| is_ambiguous(cell));
+        let Some((row, cell)) = is_settled.is_none().then(open).flatten() else {
+            return Ok(own.unwrap_or(Decimal::Point));
+        };
+
+        let is_accepted = self.hints.is_accepted;
+        let others = self.columns.iter().filter(|other| own.is_none() && (is_accepted || other.are_mostly_numbers()));
+        let shown = others.flat_map(|other| other.iter().take(ROWS_CONSULTED)).filter_map(Decimal::shown_by);
+        let shown = shown.dedup().take(2).collect_vec();
+        let may_be_grouped = self.hints.semicolons || cells.iter().take(ROWS_CONSULTED).any(is_plain);
+        let usual = (cell.contains('.') && !may_be_grouped).then_some(Decimal::Point);
+        let is_mixed = |found| shown.len() > 1 || (found == Decimal::Comma && cell.contains(',') && cells.seem_grouped());
+        let cure = match own.or(shown.first().copied()).or(usual) {
+            Some(found) if is_accepted || !is_mixed(found) => return Ok(found),
+            Some(_) => {
+                "The file seems to write numbers in two ways. Save it with one decimal mark and no thousands marks, or \
+                 set the option `decimal` to \"point\" or \"comma\"."
+            }
+            None => "Set the option `decimal` to \"point\" or \"comma\".",
+        };
+        Err(self.error_at(row, column, format!("{} could hold a decimal mark or a thousands mark. {cure}", quoted(cell))))
+    }
+}
+
+impl Cells {
+    fn are_mostly_numbers(&self) -> bool {
+        let filled = self.iter().take(ROWS_CONSULTED).filter(|cell| !is_missing(cell));
+        filled.map(|cell| if looks_numeric(cell) { 1 } else { -1 }).sum::<i32>() >= 0
+    }
+
+    /// Whether the cells with a comma and three digits fit the rest of the column better as thousands than as decimals.
+    fn seem_grouped(&self) -> bool {
+        let numbers = self.iter().take(20 * ROWS_CONSULTED).filter_map(|cell| Some((cell, Decimal::Comma.parse(cell)?.abs())));
+        let (open, clear): (Vec<_>, Vec<_>) =
+            numbers.filter(|(_, size)| *size > 0.0).partition(|(cell, _)| is_ambiguous(cell));
+        let decimals = |cell: &str| cell.split_once(',').map_or(0, |(_, fraction)| fraction.len());
+        if clear.iter().any(|&(cell, size)| decimals(cell) >= 3 || size >= 1000.0) {
+            return false;
+        }
+        let Some((least, most)) = open.iter().map(|(_, size)| *size).minmax().into_option() else { return false };
+        let sizes = clear.iter().map(|(_, size)| *size).sorted_by(f64::total_cmp).collect_vec();
+        let Some(&usual) = sizes.get(sizes.len() / 2) else { return false };
+        // Beside 987 and 512, 1,024 is nearer as a thousand and more. One whole number may be a code for a lost value.
+        let is_out_of_scale = usual > most && usual / least > 1000.0 * least / usual && 10 * clear.len() > open.len();
+        let are_whole = clear.iter().all(|(cell, _)| decimals(cell) == 0);
+        let plain = clear.iter().map(|(cell, _)| cell).filter(|cell| is_plain(cell)).unique().count();
+        (is_out_of_scale && (clear.len() == 1 || sizes[0] < sizes[sizes.len() - 1])) || (are_whole && plain > 1)
+    }
+}
