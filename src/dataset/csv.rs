@@ -61,30 +61,39 @@ fn write_text(text: &str, out: &mut Vec<u8>) {
 fn write_number(number: f64, out: &mut Vec<u8>) {
     if number.abs() < 1e8 && rounded(number) == number {
         let units = scaled(number);
-        let (mut whole, mut fraction) = (units.unsigned_abs() / SCALE, units.unsigned_abs() % SCALE);
-        // The point stands at a fixed place, with the digits growing away from it.
-        const POINT: usize = 10;
-        let (mut digits, mut start, mut end) = ([b'.'; 18], POINT, POINT);
-        while start == POINT || whole > 0 {
-            start -= 1;
-            digits[start] = b'0' + (whole % 10) as u8;
-            whole /= 10;
-        }
+        let (whole, fraction) = (units.unsigned_abs() / SCALE, units.unsigned_abs() % SCALE);
         if units < 0 {
-            start -= 1;
-            digits[start] = b'-';
+            out.push(b'-');
         }
+        let (digits, zeros) = (eight_digits(whole), u64::from_ne_bytes([b'0'; 8]));
+        let leading = (digits.trailing_zeros() / 8).min(7);
+        write_start((digits | zeros) >> (8 * leading), 8 - leading, out);
         if fraction > 0 {
-            for digit in digits[POINT + 1..].iter_mut().rev() {
-                *digit = b'0' + (fraction % 10) as u8;
-                fraction /= 10;
-            }
-            end = digits.iter().rposition(|digit| *digit != b'0').unwrap_or(POINT) + 1;
+            // The first of eight digits is a zero, and gives its place to the point.
+            let digits = eight_digits(fraction);
+            write_start((digits | zeros) - u64::from(b'0' - b'.'), 8 - digits.leading_zeros() / 8, out);
         }
-        out.extend_from_slice(&digits[start..end]);
     } else if number.is_finite() {
         write!(out, "{number}").expect("memory takes any number");
     }
+}
+
+/// A digit a byte, the first in the lowest, by halving all parts at once.
+#[inline]
+fn eight_digits(number: u64) -> u64 {
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
+    let twos = hundreds | ((fours - 100 * hundreds) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | ((twos - 10 * tens) << 8)
+}
+
+/// Copying all eight bytes is quicker than copying some.
+#[inline]
+fn write_start(bytes: u64, count: u32, out: &mut Vec<u8>) {
+    let end = out.len() + count as usize;
+    out.extend_from_slice(&bytes.to_le_bytes());
+    out.truncate(end);
 }
 
 /// Adds a row of mixed types to a [`Csv`]: `row!(csv, name, 3, 0.5)`.
@@ -102,6 +111,7 @@ impl Csv {
         csv
     }
 
+    #[inline]
     pub fn row<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) {
         let (start, out) = (self.bytes.len(), &mut self.bytes);
         for cell in cells {

@@ -19,7 +19,7 @@ pub use fixations::{Fixation, Fixations, Recording};
 pub use gestures::Gestures;
 pub use images::{Images, Photograph};
 pub use region::{Region, Shape};
-pub use samples::{Samples, sample_interval};
+pub use samples::{Samples, sample_interval, usual_rate_hz};
 pub use scene::{Picture, Rect, Scene, Screen};
 pub use table::{Column, Table, Texts, Values, is_same, natural_order, simplified};
 

@@ -11,6 +11,7 @@ use crate::error::{Error, Result, quoted};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Region {
+    /// What results call it. Regions of one name count as one.
     pub name: String,
     /// The stimulus that the region lies on. Without it, the region lies on all.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -30,11 +30,8 @@ impl Samples {
         [3, 4, 5].map(|column| self.table.columns[column].as_numbers().get(recording.rows.clone()).unwrap_or_default())
     }
 
-    /// The median of the recordings' rates, to a tenth of a hertz.
     pub fn rate_hz(&self) -> Option<f64> {
-        let intervals = self.recordings.iter().filter_map(|recording| sample_interval(self.signals(recording)[0]));
-        let intervals = intervals.sorted_by(f64::total_cmp).collect_vec();
-        intervals.get(intervals.len() / 2).map(|interval| (1e4 / interval).round() / 10.0)
+        usual_rate_hz(self.recordings.iter().filter_map(|recording| sample_interval(self.signals(recording)[0])))
     }
 
     pub(super) fn counts(&self) -> Vec<(&'static str, Value)> {
@@ -47,11 +44,21 @@ impl Samples {
     }
 }
 
+/// The median rate of recordings with these intervals, to a tenth of a hertz.
+pub fn usual_rate_hz(intervals_ms: impl Iterator<Item = f64>) -> Option<f64> {
+    let intervals = intervals_ms.filter(|ms| *ms > 0.0).sorted_by(f64::total_cmp).collect_vec();
+    intervals.get(intervals.len() / 2).map(|interval| (1e4 / interval).round() / 10.0)
+}
+
 /// The nominal time between samples: the mean of the steps that are no pause. Unlike the median, it is right for
 /// times rounded to 17, 16, 17 ms, and for two samples a millisecond.
 pub fn sample_interval(times: &[f64]) -> Option<f64> {
     const CONSULTED: usize = 3000;
     let steps = || times.array_windows().take(CONSULTED).map(|[earlier, later]| later - earlier);
+    let first = steps().next()?;
+    if first > 0.0 && first.fract() == 0.0 && steps().all(|step| step == first) {
+        return Some(first);
+    }
     let mut positive = steps().filter(|step| *step > 0.0).collect_vec();
     let middle = positive.len().checked_sub(1)? / 2;
     let usual = *positive.select_nth_unstable_by(middle, f64::total_cmp).1;

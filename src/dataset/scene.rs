@@ -21,9 +21,13 @@ pub struct Scene {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Screen {
+    /// The resolution across. It goes with `height_px`.
     pub width_px: Option<f64>,
+    /// The resolution down.
     pub height_px: Option<f64>,
+    /// The width of the picture on the screen, without its bezel.
     pub width_cm: Option<f64>,
+    /// Its height. Without it, pixels are taken to be square.
     pub height_cm: Option<f64>,
     /// From the eye to the screen.
     pub distance_cm: Option<f64>,
@@ -89,6 +93,7 @@ impl Rect {
     }
 
     /// Edges included.
+    #[inline]
     pub fn contains(&self, x: f64, y: f64) -> bool {
         (self.left..=self.right()).contains(&x) && (self.top..=self.bottom()).contains(&y)
     }

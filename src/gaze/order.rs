@@ -1,4 +1,4 @@
-//! Order statistics by selection, for values that need not end up sorted.
+//! The mean, and order statistics by selection, for values that need not end up sorted.
 
 /// Linear interpolation at position q(n - 1), as numpy's default; NaN of nothing.
 pub fn quantile(values: &mut [f64], q: f64) -> f64 {
@@ -15,4 +15,10 @@ pub fn quantile(values: &mut [f64], q: f64) -> f64 {
 
 pub fn median(values: &mut [f64]) -> f64 {
     quantile(values, 0.5)
+}
+
+/// NaN of nothing.
+pub fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
 }

@@ -82,15 +82,16 @@ impl<'a> Viewing<'a> {
     fn framed(dataset: &'a Dataset, picked: &[bool], frame: Frame, earlier: &Scene) -> Result<Self> {
         let data = fixations_of(dataset)?;
         let (mut scanpaths, mut left_out) = (Vec::new(), LeftOut::default());
+        let [x, y, onsets, durations] = [3, 4, 5, 6].map(|column| data.table.columns[column].as_numbers());
         for recording in &data.scanpaths {
             let place = [&data.scene, earlier].into_iter().find_map(|scene| scene.places.get(&recording.stimulus));
             let rect = *place.filter(|_| frame.source != FrameSource::Parameter).unwrap_or(&frame.rect);
             let chosen = recording.rows.clone().filter(|&row| picked[row]);
             let count = chosen.clone().count();
             let (mut rows, mut fixations) = (Vec::with_capacity(count), Vec::with_capacity(count));
-            for (row, fixation) in chosen.map(|row| (row, data.get(row))).filter(|(_, at)| rect.contains(at.x, at.y)) {
+            for row in chosen.filter(|&row| rect.contains(x[row], y[row])) {
                 rows.push(row);
-                fixations.push(fixation);
+                fixations.push(Fixation { x: x[row], y: y[row], onset_ms: onsets[row], duration_ms: durations[row] });
             }
             left_out.add("fixations_not_chosen", recording.rows.len() - count);
             left_out.add("fixations_outside_frame", count - rows.len());
@@ -159,11 +160,11 @@ impl<'a> Viewing<'a> {
             FrameSource::Screen => format!("the {width} x {height} px screen"),
             FrameSource::Fitted => format!("a box of {width:.0} x {height:.0} px fitted to the data"),
         };
-        let outside = self.left_out.0.get("fixations_outside_frame").unwrap_or(&0);
+        let outside = self.left_out.0.get("fixations_outside_frame");
+        let bounds = outside.map_or("all inside".into(), |count| format!("after leaving out {count} fixations outside"));
         let people = self.scanpaths.iter().map(|path| &path.recording.participant).unique().count();
         format!(
-            "{}We analysed {} scanpaths ({} fixations) of {people} participant{}, after leaving out {outside} fixations \
-             outside {frame}.",
+            "{}We analysed {} scanpaths ({} fixations) of {people} participant{}, {bounds} {frame}.",
             methods_of(self.dataset),
             self.scanpaths.len(),
             self.fixations(),

@@ -120,6 +120,12 @@ impl AsRef<[u8]> for Contents {
     }
 }
 
+impl PartialEq<Contents> for Vec<u8> {
+    fn eq(&self, contents: &Contents) -> bool {
+        self[..] == contents[..]
+    }
+}
+
 impl<B: Into<Bytes>> From<B> for Contents {
     fn from(bytes: B) -> Self {
         Self { first: bytes.into(), packed: None }

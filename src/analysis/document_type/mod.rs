@@ -39,6 +39,7 @@ pub struct DocumentType {
     /// Fixations from one window's start to the next. By default a quarter of a window, or more on very long recordings.
     #[schema(minimum = 1)]
     step: Option<usize>,
+    /// `kunze` is the published set, and `extended` adds to it.
     features: FeatureSet,
     /// The SVM's cost of an error in training.
     c: f64,

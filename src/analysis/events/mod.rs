@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use super::classifier::percent;
 use super::{Analysis, Artifact, Cost, Example, Finding, Focus, Output};
-use crate::dataset::{Dataset, Filter, Kind, LeftOut, Rect, Samples};
+use crate::dataset::{Dataset, Filter, Kind, LeftOut, Rect, Samples, usual_rate_hz};
 use crate::error::{Code, Error, Result, quoted, suggest};
 use crate::figure::Figure;
 use crate::gaze::events::{Detected, Detection, Scale, detect, tidy};
@@ -67,14 +67,14 @@ impl Analysis for Events {
         progress.stage("detecting", 0.0..0.8, samples.recordings.len());
         let detected = self.detect(&samples, scale, &mut left_out, progress)?;
 
-        let interval_ms = samples.rate_hz().map_or(0.0, |rate| 1000.0 / rate);
+        let rate_hz = usual_rate_hz(detected.iter().map(|found| found.measures.interval_ms));
+        let interval_ms = rate_hz.map_or(0.0, |rate| 1000.0 / rate);
         let warnings = self.detection.warnings(scale, interval_ms);
         let outcome = Outcome::new(&samples, &detected, self.detection.detector, scale, warnings, left_out);
         let shown = detected.iter().position(|found| found.fixations.is_some()).unwrap_or(0);
-        let (trace, trace_table) = figures::trace(&samples, shown, &detected[shown]);
-        let ((fixations, overview), saccades) = rayon::join(
+        let ((fixations, overview), (saccades, (trace, trace_table))) = rayon::join(
             || (tidy(&samples, &detected).table.to_csv(), figures::overview(&detected, scale)),
-            || report::saccades(&samples, &detected, scale),
+            || (report::saccades(&samples, &detected, scale), figures::trace(&samples, shown, &detected[shown])),
         );
         let artifacts = vec![
             Artifact::figure("trace", "The start of one recording, with its fixations shaded.", trace),
@@ -89,7 +89,7 @@ impl Analysis for Events {
              samples were lost{}. The analysis was run with Scanlab {}.",
             outcome.samples,
             recordings(outcome.recordings.len()),
-            samples.rate_hz().unwrap_or(0.0),
+            rate_hz.unwrap_or(0.0),
             self.detection.describe(scale, interval_ms),
             outcome.fixations,
             outcome.saccades,

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::dataset::csv::{Csv, rounded};
-use crate::dataset::{LeftOut, Recording, Samples};
+use crate::dataset::csv::{Cell, Csv, Written, rounded};
+use crate::dataset::{LeftOut, Recording, Samples, usual_rate_hz};
 use crate::gaze::events::{Detected, Detector, Fixation, Precision, Saccade, Scale, Trace};
 use crate::gaze::order::median;
 use crate::row;
@@ -17,7 +17,7 @@ const NO_THRESHOLD: &str = "The velocities have no spread along one axis, so Eng
 pub struct Measures {
     pub saccades: Vec<Saccade>,
     precision: Option<Precision>,
-    interval_ms: f64,
+    pub interval_ms: f64,
     data_loss: f64,
     /// With those that were never written.
     samples_due: usize,
@@ -82,7 +82,7 @@ impl RecordingReport {
             trial: recording.trial.clone(),
             stimulus: recording.stimulus.clone(),
             samples: recording.rows.len(),
-            rate_hz: (measures.interval_ms > 0.0).then(|| (1e4 / measures.interval_ms).round() / 10.0),
+            rate_hz: usual_rate_hz([measures.interval_ms].into_iter()),
             fixations: count,
             saccades: measures.saccades.len(),
             mean_fixation_ms: (count > 0).then(|| rounded(durations.sum::<f64>() / count as f64)),
@@ -151,15 +151,16 @@ pub fn saccades(samples: &Samples, detected: &[Detected<Measures>], scale: Scale
         "amplitude", "peak_velocity",
     ]);
     let [across, down] = scale.per_position();
-    for (recording, found) in samples.recordings.iter().zip(detected) {
+    csv.extend_in_parallel(detected.len(), 1, |number, csv| {
+        let (recording, found) = (&samples.recordings[number], &detected[number]);
+        let names = [&recording.participant, &recording.trial, &recording.stimulus].map(|name| Written::new(name));
         for saccade @ Saccade { timing, from, to, peak_speed } in &found.measures.saccades {
-            let names = [&recording.participant, &recording.trial, &recording.stimulus];
             let numbers = [
                 timing.onset_ms, timing.offset_ms, timing.duration_ms, from[0] / across, from[1] / down, to[0] / across,
                 to[1] / down, saccade.amplitude(), *peak_speed,
             ];
-            csv.row(names.into_iter().map(Into::into).chain(numbers.map(|number| rounded(number).into())));
+            csv.row(names.iter().map(Cell::Written).chain(numbers.iter().map(|number| rounded(*number).into())));
         }
-    }
+    });
     csv
 }

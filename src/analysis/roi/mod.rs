@@ -9,7 +9,9 @@ mod study;
 mod tables;
 mod view;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use self::report::RoiResult;
@@ -47,8 +49,10 @@ pub struct Roi {
     /// The column that colours scanpaths and splits the heat map. By default `label`, if there is one.
     pub label: Option<String>,
     /// The stimulus that the figures show. By default the most viewed, preferring those with an image.
+    #[serde(deserialize_with = "name")]
     pub stimulus: Option<String>,
     /// The one participant that the figures show. By default everyone.
+    #[serde(deserialize_with = "name")]
     pub participant: Option<String>,
     /// When the stimulus appeared, from the trial's start. Times to first fixation count from it.
     pub stimulus_onset_ms: f64,
@@ -59,6 +63,14 @@ pub struct Roi {
     pub heatmap_width: f64,
     #[serde(flatten)]
     pub selection: Selection,
+}
+
+/// People and pictures are often numbered, so a number will do for a name.
+fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Number(number) => Ok(Some(number.to_string())),
+        other => Option::deserialize(other).map_err(D::Error::custom),
+    }
 }
 
 impl Default for Roi {

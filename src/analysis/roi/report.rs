@@ -12,6 +12,7 @@ use crate::dataset::{LeftOut, Rect, Region, Shape};
 use crate::error::quoted;
 use crate::gaze::areas::{Dwell, Entropies, Stationary};
 use crate::gaze::letters::{Area, Encoding, NO_LETTER, character};
+use crate::gaze::order;
 use crate::gaze::viewing::Frame;
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -92,8 +93,8 @@ impl RoiResult {
             encoding: study.coder.encoding,
             alphabet: study.coder.letters_in_use(study.params.alphabet),
             sequences: study.viewing.scanpaths.iter().enumerate().map(sequence).collect(),
-            stationary_entropy: mean(entropies.iter().map(|bits| bits.stationary)),
-            transition_entropy: mean(entropies.iter().map(|bits| bits.transition)),
+            stationary_entropy: defined_mean(entropies.iter().map(|bits| bits.stationary)),
+            transition_entropy: defined_mean(entropies.iter().map(|bits| bits.transition)),
             scanpaths_with_entropy: entropies.len(),
             shown: RoiShown {
                 stimulus: view.stimulus.into(),
@@ -159,7 +160,7 @@ fn regions(study: &Study, measures: &[Measures]) -> Vec<RoiRegion> {
     for (stimulus, areas, members) in sets {
         for (position, (letter, name)) in measures[members[0]].regions.iter().enumerate() {
             let dwells: Vec<Dwell> = members.iter().map(|&index| measures[index].dwells[position]).collect();
-            let mean_of = |measure: fn(&Dwell) -> Option<f64>| mean(dwells.iter().filter_map(measure));
+            let mean_of = |measure: fn(&Dwell) -> Option<f64>| defined_mean(dwells.iter().filter_map(measure));
             regions.push(RoiRegion {
                 letter: character(*letter).into(),
                 name: name.clone(),
@@ -263,7 +264,7 @@ pub fn methods(study: &Study, view: &View) -> String {
     )
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
+/// `None` of nothing.
+fn defined_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    Some(order::mean(values)).filter(|mean| !mean.is_nan())
 }

@@ -12,8 +12,10 @@ pub struct Levenshtein<'a>(pub &'a [Vec<u8>]);
 
 pub struct Batch {
     lengths: Lanes<usize>,
-    /// For each word of 64 positions and each symbol, where the members have that symbol.
-    matches: Vec<Vec<Lanes<u64>>>,
+    /// For each band of words and each symbol, where the members have that symbol.
+    matches: Vec<Vec<[Lanes<u64>; WORDS_TOGETHER]>>,
+    words: usize,
+    arch: Arch,
     /// For each column, whether the last row of the word above rose or fell.
     carries: Vec<[Lanes<u64>; 2]>,
 }
@@ -28,31 +30,40 @@ impl Measure<2> for Levenshtein<'_> {
     fn batch(&self, members: Lanes<usize>) -> Batch {
         let lengths = members.map(|member| self.0[member].len());
         let words = lengths.iter().max().map_or(0, |longest| longest.div_ceil(64));
-        let mut matches = vec![vec![[0; LANES]; 256]; words];
+        let symbols = members.iter().flat_map(|&member| &self.0[member]).max().map_or(0, |last| usize::from(*last) + 1);
+        let mut matches = vec![vec![[[0; LANES]; WORDS_TOGETHER]; symbols]; words.div_ceil(WORDS_TOGETHER)];
         for (lane, member) in members.into_iter().enumerate() {
             for (i, &symbol) in self.0[member].iter().enumerate() {
-                matches[i / 64][usize::from(symbol)][lane] |= 1 << (i % 64);
+                matches[i / 64 / WORDS_TOGETHER][usize::from(symbol)][i / 64 % WORDS_TOGETHER][lane] |= 1 << (i % 64);
             }
         }
-        Batch { lengths, matches, carries: Vec::new() }
+        Batch { lengths, matches, words, arch: Arch::new(), carries: Vec::new() }
     }
 
     #[inline(always)]
     fn compare(&self, one: usize, batch: &mut Batch) -> Lanes<[f64; 2]> {
         let text = &self.0[one];
-        batch.carries.clear();
-        batch.carries.resize(text.len(), [[1; LANES], [0; LANES]]);
+        let Batch { lengths, matches, words, carries, .. } = batch;
+        if *words > WORDS_TOGETHER {
+            carries.clear();
+            carries.resize(text.len(), [[1; LANES], [0; LANES]]);
+        }
         let mut distances = [text.len() as i64; LANES];
-        let Batch { lengths, matches, carries } = batch;
-        let columns = matches
-            .chunks(WORDS_TOGETHER)
-            .flat_map(|matches| Arch::new().dispatch(Band { text, matches, carries }).into_iter().take(matches.len()));
-        for (word, [rises, falls]) in columns.enumerate() {
+        for (band, matches) in matches.iter().enumerate() {
+            let (first, arch) = (band * WORDS_TOGETHER, batch.arch);
+            let columns = match *words - first {
+                1 => arch.dispatch(Band::<1> { text, matches, carries }),
+                2 => arch.dispatch(Band::<2> { text, matches, carries }),
+                3 => arch.dispatch(Band::<3> { text, matches, carries }),
+                _ => arch.dispatch(Band::<WORDS_TOGETHER> { text, matches, carries }),
+            };
             // The distance is the foot of the last column: its head, plus its rises, less its falls.
-            for l in 0..LANES {
-                let rows = lengths[l].saturating_sub(64 * word).min(64) as u32;
-                let ones = |bits: u64| i64::from(bits.unbounded_shl(64 - rows).count_ones());
-                distances[l] += ones(rises[l]) - ones(falls[l]);
+            for (word, [rises, falls]) in (first..*words).zip(&columns) {
+                for l in 0..LANES {
+                    let rows = lengths[l].saturating_sub(64 * word).min(64) as u32;
+                    let ones = |bits: u64| i64::from(bits.unbounded_shl(64 - rows).count_ones());
+                    distances[l] += ones(rises[l]) - ones(falls[l]);
+                }
             }
         }
         std::array::from_fn(|l| {
@@ -63,13 +74,14 @@ impl Measure<2> for Levenshtein<'_> {
 }
 
 /// A few words of rows, across every column of the table. The compiler does not vectorise this by itself.
-struct Band<'a> {
+struct Band<'a, const WORDS: usize> {
     text: &'a [u8],
-    matches: &'a [Vec<Lanes<u64>>],
+    matches: &'a [[Lanes<u64>; WORDS_TOGETHER]],
+    /// Empty if this is the only band.
     carries: &'a mut [[Lanes<u64>; 2]],
 }
 
-impl WithSimd for Band<'_> {
+impl<const WORDS: usize> WithSimd for Band<'_, WORDS> {
     /// For each word, where the last column rises and where it falls.
     type Output = [[Lanes<u64>; 2]; WORDS_TOGETHER];
 
@@ -77,16 +89,25 @@ impl WithSimd for Band<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let mut last = [[[0; LANES]; 2]; WORDS_TOGETHER];
         for part in 0..S::as_simd_u64s(&last[0][0]).0.len() {
-            let mut columns = [[simd.splat_u64s(u64::MAX), simd.splat_u64s(0)]; WORDS_TOGETHER];
-            for (&symbol, [rose, fell]) in self.text.iter().zip(&mut *self.carries) {
-                let (rose, fell) = (&mut S::as_mut_simd_u64s(rose).0[part], &mut S::as_mut_simd_u64s(fell).0[part]);
-                let mut carry = [*rose, *fell];
-                for (word, column) in columns.iter_mut().enumerate() {
-                    if let Some(matches) = self.matches.get(word) {
-                        step(simd, S::as_simd_u64s(&matches[usize::from(symbol)]).0[part], column, &mut carry);
+            let mut columns = [[simd.splat_u64s(u64::MAX), simd.splat_u64s(0)]; WORDS];
+            let top = [simd.splat_u64s(1), simd.splat_u64s(0)];
+            let mut carries = [top; WORDS];
+            // Each word runs a column behind the one above, so that no step waits on another of the same turn.
+            for turn in 0..self.text.len() + WORDS - 1 {
+                for word in (0..WORDS).rev() {
+                    let j = turn.wrapping_sub(word);
+                    let Some(&symbol) = self.text.get(j) else { continue };
+                    carries[word] = match (word, self.carries.get(j)) {
+                        (0, Some([rose, fell])) => [S::as_simd_u64s(rose).0[part], S::as_simd_u64s(fell).0[part]],
+                        (0, None) => top,
+                        _ => carries[word - 1],
+                    };
+                    let matches = self.matches.get(usize::from(symbol)).map_or(&[0; LANES], |words| &words[word]);
+                    step(simd, S::as_simd_u64s(matches).0[part], &mut columns[word], &mut carries[word]);
+                    if let Some([rose, fell]) = self.carries.get_mut(j).filter(|_| word + 1 == WORDS_TOGETHER) {
+                        [S::as_mut_simd_u64s(rose).0[part], S::as_mut_simd_u64s(fell).0[part]] = carries[word];
                     }
                 }
-                [*rose, *fell] = carry;
             }
             for (last, column) in last.as_flattened_mut().iter_mut().zip(columns.as_flattened()) {
                 S::as_mut_simd_u64s(last).0[part] = *column;

@@ -101,7 +101,7 @@ impl Trace<'_> {
                 },
                 from: [self.x[from], self.y[from]],
                 to: [self.x[to], self.y[to]],
-                peak_speed: (from + 1..=to).map(|i| self.speed(i)).fold(0.0, f64::max),
+                peak_speed: self.speeds(from..to + 1).fold(0.0, f64::max),
             })
             .collect()
     }

@@ -29,6 +29,7 @@ pub enum Detector {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Detection {
+    /// `adaptive` follows the recording's noise. `ivt`, `idt` and `engbert` are the published detectors.
     pub detector: Detector,
     /// The shortest fixation, from first sample to last: 40 for `adaptive`, 100 for `ivt` and `idt`, 0 for `engbert`.
     pub min_duration_ms: Option<f64>,

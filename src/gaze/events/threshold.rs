@@ -2,12 +2,28 @@
 
 use std::ops::Range;
 
-use super::trace::{Trace, runs};
+use memchr::memchr;
+
+use super::trace::Trace;
+use crate::learn::gram::vectorised;
 
 /// I-VT: maximal runs of samples strictly slower than `speed`.
 pub(super) fn by_velocity(trace: &Trace, speed: f64) -> Vec<Range<usize>> {
-    let moving = trace.stretches.iter().filter(|stretch| stretch.len() > 1);
-    moving.flat_map(|stretch| runs(stretch.clone(), move |i| trace.speed(i.max(stretch.start + 1)) < speed)).collect()
+    let mut fixations = Vec::new();
+    for stretch in trace.stretches.iter().filter(|stretch| stretch.len() > 1) {
+        let mut slow = vec![0; stretch.len()];
+        vectorised(
+            #[inline(always)]
+            || slow[1..].iter_mut().zip(trace.speeds(stretch.clone())).for_each(|(slow, own)| *slow = u8::from(own < speed)),
+        );
+        slow[0] = slow[1];
+        let mut end = 0;
+        while let Some(start) = memchr(1, &slow[end..]).map(|offset| end + offset) {
+            end = memchr(0, &slow[start..]).map_or(slow.len(), |offset| start + offset);
+            fixations.push(stretch.start + start..stretch.start + end);
+        }
+    }
+    fixations
 }
 
 /// I-DT: windows of at least `minimum_ms` whose width plus height stays within `dispersion`.

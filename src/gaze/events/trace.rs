@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::izip;
+
 use crate::dataset::sample_interval;
 
 /// Times are compared with this much slack, so that rounding cannot undo "at least 30 ms".
@@ -26,7 +28,7 @@ impl<'a> Trace<'a> {
         let interval_ms = sample_interval(time).unwrap_or(0.0);
         let max_gap = max_gap_ms.unwrap_or((2.5 * interval_ms).max(50.0)) + SLACK_MS;
         let (mut stretches, mut start, mut skipped) = (Vec::new(), 0, 0usize);
-        for i in 0..time.len() {
+        for i in eventful(time, x, y, max_gap).into_iter().flatten() {
             let step = time[i] - time[i.saturating_sub(1)];
             let lost = (x[i] + y[i]).is_nan();
             if lost || step > max_gap {
@@ -52,14 +54,15 @@ impl<'a> Trace<'a> {
         1.0 - tracked as f64 / (self.time.len() + self.skipped).max(1) as f64
     }
 
-    pub(super) fn distance(&self, from: usize, to: usize) -> f64 {
-        length(self.x[to] - self.x[from], self.y[to] - self.y[from])
-    }
-
-    /// Units a second, from the sample before. Samples that share a time are one interval apart.
-    pub(super) fn speed(&self, i: usize) -> f64 {
-        let step = self.time[i] - self.time[i - 1];
-        1000.0 * self.distance(i - 1, i) / if step > 0.0 { step } else { self.interval_ms }
+    /// For each of the samples but the first: units a second, from the sample before. Samples that share a time are one
+    /// interval apart.
+    #[inline(always)]
+    pub(super) fn speeds(&self, samples: Range<usize>) -> impl Iterator<Item = f64> {
+        let [time, x, y] = [self.time, self.x, self.y].map(|values| &values[samples.clone()]);
+        let interval_ms = self.interval_ms;
+        izip!(time, &time[1..], x, &x[1..], y, &y[1..]).map(move |(t0, t1, x0, x1, y0, y1)| {
+            1000.0 * length(x1 - x0, y1 - y0) / if t1 - t0 > 0.0 { t1 - t0 } else { interval_ms }
+        })
     }
 
     pub(super) fn lasts(&self, samples: &Range<usize>, minimum_ms: f64) -> bool {
@@ -75,7 +78,20 @@ impl<'a> Trace<'a> {
     }
 }
 
+/// The blocks of samples that hold a loss or a pause. Most do not, and that is quickly seen.
+fn eventful(time: &[f64], x: &[f64], y: &[f64], max_gap: f64) -> Vec<Range<usize>> {
+    const BLOCK: usize = 128;
+    let blocks = (0..time.len()).step_by(BLOCK).map(|start| start..time.len().min(start + BLOCK));
+    let is_eventful = |block: &Range<usize>| {
+        let time = &time[block.start.saturating_sub(1)..block.end];
+        time.iter().zip(&time[1..]).fold(false, |any, (earlier, later)| any | (later - earlier > max_gap))
+            | x[block.clone()].iter().zip(&y[block.clone()]).fold(false, |any, (x, y)| any | (x + y).is_nan())
+    };
+    blocks.filter(is_eventful).collect()
+}
+
 /// `hypot` without its guard against overflow, which costs ten times as much.
+#[inline]
 pub(super) fn length(dx: f64, dy: f64) -> f64 {
     (dx * dx + dy * dy).sqrt()
 }

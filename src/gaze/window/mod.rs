@@ -8,6 +8,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::order::mean;
 use crate::dataset::Fixation;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -66,11 +67,6 @@ impl<'a> Window<'a> {
         let directed = angles.zip(lengths.iter().copied()).filter(|(_, length)| *length > 0.0).collect();
         Self { fixations, x, y, lengths, directed }
     }
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
 }
 
 fn covariance(a: &[f64], b: &[f64]) -> f64 {

@@ -2,13 +2,14 @@
 
 use std::io::{Cursor, Write};
 
+use bytesize::ByteSize;
 use itertools::Itertools;
 use proptest::prelude::*;
 use scanlab::dataset::csv::Csv;
 use scanlab::dataset::{Dataset, Kind};
 use scanlab::error::Code;
 use scanlab::import::sheet::Decimal;
-use scanlab::import::{File, Imported};
+use scanlab::import::{File, Imported, Options, import, import_within};
 use serde_json::json;
 
 use super::tracker_exports::{numbers, read, texts};
@@ -155,6 +156,51 @@ fn a_bad_file_is_refused_with_its_line_column_and_cure() {
         refusal(&[("a.csv", CLEAN), ("b.csv", "participant,trial,ex,why,duration_ms\nc,1,2,3,200")], json!({}))
             .starts_with("b.csv")
     );
+}
+
+#[test]
+fn a_comma_that_may_serve_two_ends_is_never_guessed() {
+    let table = |rows: &str| format!("x y duration_ms\n{rows}").replace(' ', "\t");
+    let mixed = [
+        ("512,5 2 950\n300,5 2 1,250\n20 2 310", "line 3, column \"duration_ms\": \"1,250\""),
+        ("512,5 2 200\n1,024 2 200\n987 2 200", "line 3, column \"x\": \"1,024\""),
+        ("1,024.5 2,5 1,250", "line 2, column \"duration_ms\": \"1,250\""),
+        ("5.5 2,5 1.250", "line 2, column \"duration_ms\": \"1.250\""),
+    ];
+    for (rows, place) in mixed {
+        let detail = refusal(&[("a.tsv", &table(rows))], json!({}));
+        assert!(detail.contains(place) && detail.contains("in two ways"), "{detail}");
+    }
+    let clear: [(&str, &[f64]); 6] = [
+        ("512,125 2,5 200\n1,024 2 200\n987,5 2 200", &[512.125, 1.024, 987.5]),
+        ("1,024 2,5 200\n0,125 2 200\n987 2 200", &[1.024, 0.125, 987.0]),
+        ("1,024 2,5 200\n2,048 2 200", &[1.024, 2.048]),
+        ("1,024 2.5 200\n987 2 200", &[1024.0, 987.0]),
+        ("1.024 2,5 200\n987 2 200", &[1024.0, 987.0]),
+        ("1.5e2 2 200\n205 2 200", &[150.0, 205.0]),
+    ];
+    for (rows, x) in clear {
+        assert_eq!(numbers(&upload("a.tsv", table(rows).into()), "x"), x, "{rows}");
+    }
+    let accepted = Options { is_accepted: true, ..Options::default() };
+    let stored = import(&[File::new("a.tsv", table(mixed[1].0))], &[], &accepted).unwrap();
+    assert_eq!(numbers(&stored, "x"), [512.5, 1.024, 987.0]);
+}
+
+#[test]
+fn an_archive_is_held_to_its_room_and_to_what_it_states() {
+    let within = |bytes: Vec<u8>| import_within(ByteSize(1000), &[File::new("a", bytes)], &[], &Options::default());
+    let long = CLEAN.repeat(10);
+    // The trailer states the last member's size alone.
+    let members = |first: &str| [gzipped(first.as_bytes()), gzipped(b"\n")].concat();
+    assert_eq!(tidy(&within(members(CLEAN)).unwrap()), ROWS);
+    for bytes in [members(&long), gzipped(long.as_bytes()), zipped(&[("a.csv", long.as_bytes())])] {
+        assert_eq!(within(bytes).unwrap_err().code, Code::TooLarge);
+    }
+    let mut lying = zipped(&[("a.csv", long.as_bytes())]);
+    let directory = lying.windows(4).position(|mark| mark == b"PK\x01\x02").unwrap();
+    lying[directory + 24..][..4].copy_from_slice(&10_u32.to_le_bytes());
+    assert_eq!(within(lying).unwrap_err().code, Code::InvalidFile);
 }
 
 #[test]
