@@ -186,7 +186,9 @@ impl Column {
     /// The rows that differ from the row above.
     fn changes(&self) -> Vec<usize> {
         match &self.values {
-            Values::Numbers(numbers) => (1..numbers.len()).filter(|&row| self.code(row) != self.code(row - 1)).collect(),
+            Values::Numbers(numbers) => {
+                (1..numbers.len()).filter(|&row| self.code(row) != self.code(row - 1)).collect()
+            }
             Values::Texts(texts) => texts.codes.array_windows().positions(|[a, b]| a != b).map(|row| row + 1).collect(),
         }
     }

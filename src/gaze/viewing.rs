@@ -161,7 +161,8 @@ impl<'a> Viewing<'a> {
             FrameSource::Fitted => format!("a box of {width:.0} x {height:.0} px fitted to the data"),
         };
         let outside = self.left_out.0.get("fixations_outside_frame");
-        let bounds = outside.map_or("all inside".into(), |count| format!("after leaving out {count} fixations outside"));
+        let bounds =
+            outside.map_or("all inside".into(), |count| format!("after leaving out {count} fixations outside"));
         let people = self.scanpaths.iter().map(|path| &path.recording.participant).unique().count();
         format!(
             "{}We analysed {} scanpaths ({} fixations) of {people} participant{}, {bounds} {frame}.",

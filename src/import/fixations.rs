@@ -59,11 +59,7 @@ pub fn read_sheet(sheet: Cow<Sheet>, version: i32, options: &Options, audit: &mu
     let mut file = FileAudit { format: format!("fixation table ({})", sheet.audit.format), ..sheet.audit.clone() };
     let (rows, mut mapping) = (sheet.rows(), Mapping::owning(sheet, &ROLES, options)?);
     let (x, y) = (mapping.take_numbers("x")?, mapping.take_numbers("y")?);
-    if rows == 0 {
-        let Sheet { name, header_line, .. } = &*mapping.sheet;
-        let detail = format!("there are no rows under the header on line {header_line}. Export it again.");
-        return Err(Error::file(name, detail));
-    }
+    mapping.sheet.require_rows()?;
     let times = Times::read(&mut mapping, options, audit)?;
     let (mut columns, label) = (mapping.take_keys()?, mapping.take_texts("label")?);
     let (sheet, naming) = (&*mapping.sheet, mapping.naming_columns());

@@ -66,8 +66,10 @@ pub fn assemble(mut parts: Vec<Part>, kind: Kind, audit: &mut Audit) -> Result<T
     if table.rows() == 0 {
         let name = parts.first().map_or("The upload", |part| &part.name);
         let left_out = audit.files.first().map(|file| file.left_out.clone()).unwrap_or_default();
-        let detail =
-            format!("{name}: no row has both a position and a time (rows left out: {left_out}). Export it again.");
+        let detail = match left_out.total() {
+            0 => format!("{name}: there are no rows under the header. Export it again."),
+            _ => format!("{name}: no row has both a position and a time (rows left out: {left_out}). Export it again."),
+        };
         return Err(Error::new(Code::InvalidFile, detail));
     }
     for column in &mut table.columns {

@@ -145,7 +145,14 @@ fn position_roles(mapping: &Mapping, options: &Options, file: &mut FileAudit) ->
 }
 
 /// Leaves out the other eye's rows, where the eyes take turns.
-fn keep_one_eye(mapping: &Mapping, times: &[f64], x: &[f64], options: &Options, kept: &mut [bool], file: &mut FileAudit) {
+fn keep_one_eye(
+    mapping: &Mapping,
+    times: &[f64],
+    x: &[f64],
+    options: &Options,
+    kept: &mut [bool],
+    file: &mut FileAudit,
+) {
     let (columns, Some(column)) = (&mapping.sheet.columns, mapping.get("eye")) else { return };
     let eyes = columns[column].iter().map(Eye::named).collect_vec();
     let mut tracked = [0.0; 2];

@@ -244,17 +244,17 @@ impl DocumentType {
             "{} Each recording was cut into windows of {} fixations, starting every {}; a shorter recording was one window. \
              Each window was described by {features} features: those of Kunze et al. (2013){described}. They were standardised \
              within the training folds, with undefined values set to the mean and others limited to {} standard deviations, and classified by one-vs-one SVMs with an RBF \
-             kernel (C = {}, gamma = 1/{features}). {} By the majority vote of their windows, {} of {} recordings were \
-             classified correctly.{}",
+             kernel (C = {}, gamma = 1/{features}). By the majority vote of their held-out windows, {} of {} recordings were \
+             classified correctly.{} {}",
             viewing.methods(),
             self.window,
             self.step.unwrap_or_default(),
             machine::MOST_DEVIATIONS,
             self.c,
-            evaluation.methods(&self.validation, &outcome.verdict),
             percent(outcome.vote_accuracy),
             outcome.recordings,
-            own.unwrap_or_default()
+            own.unwrap_or_default(),
+            evaluation.methods(&self.validation, &outcome.verdict)
         )
     }
 }

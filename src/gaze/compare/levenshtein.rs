@@ -90,23 +90,17 @@ impl<const WORDS: usize> WithSimd for Band<'_, WORDS> {
         let mut last = [[[0; LANES]; 2]; WORDS_TOGETHER];
         for part in 0..S::as_simd_u64s(&last[0][0]).0.len() {
             let mut columns = [[simd.splat_u64s(u64::MAX), simd.splat_u64s(0)]; WORDS];
-            let top = [simd.splat_u64s(1), simd.splat_u64s(0)];
-            let mut carries = [top; WORDS];
-            // Each word runs a column behind the one above, so that no step waits on another of the same turn.
-            for turn in 0..self.text.len() + WORDS - 1 {
-                for word in (0..WORDS).rev() {
-                    let j = turn.wrapping_sub(word);
-                    let Some(&symbol) = self.text.get(j) else { continue };
-                    carries[word] = match (word, self.carries.get(j)) {
-                        (0, Some([rose, fell])) => [S::as_simd_u64s(rose).0[part], S::as_simd_u64s(fell).0[part]],
-                        (0, None) => top,
-                        _ => carries[word - 1],
-                    };
-                    let matches = self.matches.get(usize::from(symbol)).map_or(&[0; LANES], |words| &words[word]);
-                    step(simd, S::as_simd_u64s(matches).0[part], &mut columns[word], &mut carries[word]);
-                    if let Some([rose, fell]) = self.carries.get_mut(j).filter(|_| word + 1 == WORDS_TOGETHER) {
-                        [S::as_mut_simd_u64s(rose).0[part], S::as_mut_simd_u64s(fell).0[part]] = carries[word];
-                    }
+            for (j, &symbol) in self.text.iter().enumerate() {
+                let matches = self.matches.get(usize::from(symbol)).unwrap_or(&[[0; LANES]; WORDS_TOGETHER]);
+                let mut carry = match self.carries.get(j) {
+                    Some([rose, fell]) => [S::as_simd_u64s(rose).0[part], S::as_simd_u64s(fell).0[part]],
+                    None => [simd.splat_u64s(1), simd.splat_u64s(0)],
+                };
+                for word in 0..WORDS {
+                    step(simd, S::as_simd_u64s(&matches[word]).0[part], &mut columns[word], &mut carry);
+                }
+                if let Some([rose, fell]) = self.carries.get_mut(j) {
+                    [S::as_mut_simd_u64s(rose).0[part], S::as_mut_simd_u64s(fell).0[part]] = carry;
                 }
             }
             for (last, column) in last.as_flattened_mut().iter_mut().zip(columns.as_flattened()) {

@@ -14,7 +14,12 @@ pub(super) fn by_velocity(trace: &Trace, speed: f64) -> Vec<Range<usize>> {
         let mut slow = vec![0; stretch.len()];
         vectorised(
             #[inline(always)]
-            || slow[1..].iter_mut().zip(trace.speeds(stretch.clone())).for_each(|(slow, own)| *slow = u8::from(own < speed)),
+            || {
+                slow[1..]
+                    .iter_mut()
+                    .zip(trace.speeds(stretch.clone()))
+                    .for_each(|(slow, own)| *slow = u8::from(own < speed))
+            },
         );
         slow[0] = slow[1];
         let mut end = 0;

@@ -106,10 +106,7 @@ fn mapping<'a>(sheet: &'a Sheet, options: &Options) -> Result<Mapping<'a>> {
 }
 
 fn points(sheet: &Sheet, mapping: &Mapping, audit: &mut Audit) -> Result<Table> {
-    if sheet.rows() == 0 {
-        let detail = format!("there are no rows under the header on line {}. Export it again.", sheet.header_line);
-        return Err(Error::file(&sheet.name, detail));
-    }
+    sheet.require_rows()?;
     if mapping.get("label").or(mapping.get("participant")).is_some() {
         mapping.require("gesture_id")?;
     } else if mapping.get("gesture_id").is_none() {

@@ -204,7 +204,11 @@ impl<'a> Builder<'a> {
             && filled.clone().all(is_missing)
         {
             self.sheet.audit.left_out.add("empty_row", 1);
-        } else if cells.clone().zip_longest(self.sheet.names()).all(|pair| pair.both().is_some_and(|(a, b)| is_same(a, b))) {
+        } else if cells
+            .clone()
+            .zip_longest(self.sheet.names())
+            .all(|pair| pair.both().is_some_and(|(a, b)| is_same(a, b)))
+        {
             self.sheet.audit.left_out.add("repeated_header", 1);
         } else if is_footer(first, filled)
             && cells.clone().filter(|cell| !cell.is_empty()).count() < self.sheet.columns.len()

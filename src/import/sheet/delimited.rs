@@ -133,7 +133,8 @@ fn split_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64> {
             starts.push(end + 1);
             if line_ends >> bit & 1 == 1 {
                 if starts[0] < end {
-                    builder.push(ended + 1, starts.len() - 1, |column| &text[starts[column]..starts[column + 1] - 1])?;
+                    builder
+                        .push(ended + 1, starts.len() - 1, |column| &text[starts[column]..starts[column + 1] - 1])?;
                 }
                 ended += u64::from(end < bytes.len() && !matches!(bytes[end..], [b'\r', b'\n', ..]));
                 starts.truncate(1);

@@ -71,7 +71,8 @@ impl Sheet {
         let shown = shown.dedup().take(2).collect_vec();
         let may_be_grouped = self.hints.semicolons || cells.iter().take(ROWS_CONSULTED).any(is_plain);
         let usual = (cell.contains('.') && !may_be_grouped).then_some(Decimal::Point);
-        let is_mixed = |found| shown.len() > 1 || (found == Decimal::Comma && cell.contains(',') && cells.seem_grouped());
+        let is_mixed =
+            |found| shown.len() > 1 || (found == Decimal::Comma && cell.contains(',') && cells.seem_grouped());
         let cure = match own.or(shown.first().copied()).or(usual) {
             Some(found) if is_accepted || !is_mixed(found) => return Ok(found),
             Some(_) => {
@@ -80,7 +81,11 @@ impl Sheet {
             }
             None => "Set the option `decimal` to \"point\" or \"comma\".",
         };
-        Err(self.error_at(row, column, format!("{} could hold a decimal mark or a thousands mark. {cure}", quoted(cell))))
+        Err(self.error_at(
+            row,
+            column,
+            format!("{} could hold a decimal mark or a thousands mark. {cure}", quoted(cell)),
+        ))
     }
 }
 
@@ -92,7 +97,8 @@ impl Cells {
 
     /// Whether the cells with a comma and three digits fit the rest of the column better as thousands than as decimals.
     fn seem_grouped(&self) -> bool {
-        let numbers = self.iter().take(20 * ROWS_CONSULTED).filter_map(|cell| Some((cell, Decimal::Comma.parse(cell)?.abs())));
+        let numbers =
+            self.iter().take(20 * ROWS_CONSULTED).filter_map(|cell| Some((cell, Decimal::Comma.parse(cell)?.abs())));
         let (open, clear): (Vec<_>, Vec<_>) =
             numbers.filter(|(_, size)| *size > 0.0).partition(|(cell, _)| is_ambiguous(cell));
         let decimals = |cell: &str| cell.split_once(',').map_or(0, |(_, fraction)| fraction.len());

@@ -107,7 +107,7 @@ impl Sheet {
         (column.name.matches([',', ';', '\t']).count() > 1).then_some(())?;
         let (mut text, mut line) = (String::new(), 1);
         for (own, row) in
- [(self.header_line, column.name.as_str())].into_iter().chain(self.lines.iter().zip(column.iter()))
+            [(self.header_line, column.name.as_str())].into_iter().chain(self.lines.iter().zip(column.iter()))
         {
             text.extend((line..own).map(|_| "\n").chain([row]));
             line = own;
@@ -136,6 +136,11 @@ impl Sheet {
     /// Whether the last row, and no other, ends early.
     pub fn is_cut_off(&self) -> bool {
         matches!(self.short_rows[..], [(row, _)] if row + 1 == self.rows())
+    }
+
+    pub fn require_rows(&self) -> Result<()> {
+        let detail = || format!("there are no rows under the header on line {}. Export it again.", self.header_line);
+        if self.rows() == 0 { Err(Error::file(&self.name, detail())) } else { Ok(()) }
     }
 
     /// Fails if a row ends before `column`, as in a file that was cut off.

@@ -172,7 +172,9 @@ fn keep_one_eye(readings: &mut [Reading], wanted: Option<Eye>, audit: &mut Audit
     let eyes = match &files.collect_vec()[..] {
         [] => return,
         [(_, eye)] => format!("the {eye} eye"),
-        several => several.iter().map(|(count, eye)| format!("the {eye} eye in {count}")).join(" and ") + " of the files",
+        several => {
+            several.iter().map(|(count, eye)| format!("the {eye} eye in {count}")).join(" and ") + " of the files"
+        }
     };
     audit.note(format!("Positions are those of {eyes}, as the column `eye` says. The option `eye` chooses."));
 }

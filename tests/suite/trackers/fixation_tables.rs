@@ -180,11 +180,11 @@ fn a_comma_that_may_serve_two_ends_is_never_guessed() {
         ("1.5e2 2 200\n205 2 200", &[150.0, 205.0]),
     ];
     for (rows, x) in clear {
-        assert_eq!(numbers(&upload("a.tsv", table(rows).into()), "x"), x, "{rows}");
+        assert_eq!(numbers(upload("a.tsv", table(rows).into()).dataset.table(), "x"), x, "{rows}");
     }
     let accepted = Options { is_accepted: true, ..Options::default() };
     let stored = import(&[File::new("a.tsv", table(mixed[1].0))], &[], &accepted).unwrap();
-    assert_eq!(numbers(&stored, "x"), [512.5, 1.024, 987.0]);
+    assert_eq!(numbers(stored.dataset.table(), "x"), [512.5, 1.024, 987.0]);
 }
 
 #[test]
