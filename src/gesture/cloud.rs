@@ -3,7 +3,7 @@
 //! Both use $Q's shortcuts, with exact nearest points in place of its grid, so the shortcuts never
 //! change an answer.
 
-use super::lanes::{LANES, Lanes, each, vectorized};
+use crate::learn::lanes::{LANES, Lanes, each, vectorised};
 
 /// A lane's used points are the bits of one word.
 const MOST_POINTS: usize = 32;
@@ -32,7 +32,7 @@ impl Clouds {
 
     /// A gap that is certainly above `ceiling` is abandoned, and comes back as infinity.
     pub fn gaps(&mut self, template: &[f32], queries: &[Lanes], ceiling: Lanes) -> Lanes {
-        vectorized!({
+        vectorised!({
             let (n, unit) = (self.n, Lanes::splat(unit_cost(self.n, self.squared)));
             let nearest = self.measure(template, queries);
             let slack = Lanes::splat(1.001);

@@ -8,11 +8,11 @@ use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
 use super::Random;
-use super::lanes::{LANES, Lanes, Panel, each};
 use super::path;
 use super::recognizer::{Kind, Recognizer};
 use super::training::Training;
 use crate::dataset::gestures::{Ink, Point};
+use crate::learn::lanes::{LANES, Lanes, Panel, each};
 
 // Standard deviations of the distortions: stretch and shear as shares of the size, the turn in radians,
 // the bend per squared radius, and the slide of points along the path as a share of its length.

@@ -1,9 +1,9 @@
 //! Gaps between templates and queries, sixteen queries at a time.
 
 use super::cloud::Clouds;
-use super::lanes::{Lanes, Panel, each, vectorized};
 use super::path::SQUARE;
 use super::recognizer::{Kind, Recognizer, Rotation};
+use crate::learn::lanes::{Lanes, Panel, each, vectorised};
 
 /// Templates matched together, so that they share the loads of a block of queries.
 const TILE: usize = 4;
@@ -108,7 +108,7 @@ struct Pairs<'a> {
 impl Pairs<'_> {
     fn tiled(&self, measure: impl Measure, sink: &mut impl Sink) {
         let (tiles, rest) = self.templates.as_chunks::<TILE>();
-        vectorized!(for (nth, &block) in self.blocks.iter().enumerate() {
+        vectorised!(for (nth, &block) in self.blocks.iter().enumerate() {
             let queries = self.queries.block(block);
             for (index, &tile) in tiles.iter().enumerate() {
                 let gaps = measure.gaps(tile, queries);
@@ -124,7 +124,7 @@ impl Pairs<'_> {
 
     /// A template's gap is that of its best path among those that start as the query does.
     fn by_path(&self, measure: impl Measure, sink: &mut impl Sink) {
-        vectorized!(for (nth, &block) in self.blocks.iter().enumerate() {
+        vectorised!(for (nth, &block) in self.blocks.iter().enumerate() {
             let block = self.queries.block(block);
             let (queries, start) = block.split_at(block.len() - 2);
             for (index, template) in self.templates.iter().enumerate() {
@@ -322,7 +322,7 @@ fn turned([cos, sin]: [Lanes; 2], [x, y]: [f32; 2]) -> [Lanes; 2] {
 /// Compiled on its own, because the search around it keeps the compiler from using whole vectors.
 #[inline(never)]
 fn total_distance(template: &[f32], queries: &[Lanes], [cos, sin]: [Lanes; 2]) -> Lanes {
-    vectorized!({
+    vectorised!({
         let minus_sin = Lanes::ZERO - sin;
         let mut total = Lanes::ZERO;
         for (&[tx, ty], &[x, y]) in template.as_chunks().0.iter().zip(queries.as_chunks().0) {

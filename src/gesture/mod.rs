@@ -7,7 +7,6 @@ mod cloud;
 mod distort;
 pub mod evaluate;
 mod kernel;
-mod lanes;
 pub mod path;
 pub mod recognizer;
 pub mod rotation;

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 use super::kernel::{self, Nearest};
-use super::lanes::{LANES, Panel};
 use super::recognizer::Recognizer;
 use crate::dataset::gestures::Ink;
 use crate::error::Result;
+use crate::learn::lanes::{LANES, Panel};
 use crate::progress::Progress;
 
 /// Each piece of work counts with the quickest of its runs, so that other work on the machine does not.

@@ -6,10 +6,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::kernel::{self, Nearest, Rows, Sink};
-use super::lanes::{self, LANES, Lanes, Panel, each};
 use super::recognizer::{Kind, Recognizer};
 use crate::dataset::gestures::Ink;
 use crate::error::Result;
+use crate::learn::lanes::{self, LANES, Lanes, Panel, each};
 use crate::progress::Progress;
 
 /// A slow recognizer's gaps are all kept for up to this many gestures: 400 MB at the most.

@@ -4,12 +4,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::lanes::LANES;
 use super::path;
 use super::recognizer::{Kind, Recognizer};
 use super::table::Queries;
 use crate::dataset::gestures::{Ink, Point};
 use crate::error::{Error, Result};
+use crate::learn::lanes::LANES;
 use crate::progress::Progress;
 
 /// Raised whenever a loader would have to change.

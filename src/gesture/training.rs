@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::lanes::{self, LANES, Lanes};
 use super::table::{Queries, Table};
+use crate::learn::lanes::{self, LANES, Lanes};
 
 /// A training gesture is known by its *place*. Each class starts on a new block of sixteen places,
 /// so the end of its last block is padding.

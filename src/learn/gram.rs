@@ -3,13 +3,12 @@
 use aligned_vec::{AVec, ConstAlign};
 use pulp::{Arch, Simd, WithSimd};
 
+use super::lanes::{LANES, fence};
 use super::smo::KernelRows;
-
-/// Rows are padded with zeros to a multiple of this, the widest vector in use.
-pub const LANES: usize = 16;
 
 pub type Aligned = AVec<f32, ConstAlign<64>>;
 
+/// Rows are padded with zeros to whole vectors.
 pub fn padded(length: usize) -> usize {
     length.next_multiple_of(LANES)
 }
@@ -29,13 +28,13 @@ pub fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
         (target[..length].as_chunks_mut::<LANES>(), source[..length].as_chunks::<LANES>());
     for (target, source) in chunks.iter_mut().zip(source_chunks) {
         *target = std::array::from_fn(|lane| target[lane] + factor * source[lane]);
-        // Each chunk is one vector. Without this the compiler vectorises across chunks, with slow gathers.
-        std::hint::black_box(());
+        fence();
     }
     rest.iter_mut().zip(source_rest).for_each(add);
 }
 
 /// Runs `work`, an `#[inline(always)]` closure, compiled for the best instructions that this processor has.
+/// Any other kind of closure than `FnOnce` would be called through a shim that is not inlined.
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     Arch::new().dispatch(work)

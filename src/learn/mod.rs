@@ -4,6 +4,7 @@ pub mod cluster;
 pub mod combined;
 pub mod design;
 pub mod gram;
+pub mod lanes;
 pub mod nested;
 pub mod one_vs_one;
 pub mod permutation;

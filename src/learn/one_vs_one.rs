@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Class;
-use super::gram::{Aligned, Gram, LANES, dot, padded, weighted_sum, zeros};
+use super::gram::{Aligned, Gram, dot, padded, weighted_sum, zeros};
+use super::lanes::LANES;
 use super::reference::Factored;
 use super::smo::{Fit, SIDE_BY_SIDE, Smo};
 use super::splits::{Task, class_counts};

@@ -8,7 +8,8 @@ use arrayvec::ArrayVec;
 use itertools::izip;
 use pulp::{Arch, Simd, WithSimd};
 
-use super::gram::{Aligned, Gram, LANES, padded, zeros};
+use super::gram::{Aligned, Gram, padded, zeros};
+use super::lanes::LANES;
 
 pub const SIDE_BY_SIDE: usize = 5;
 /// LIBSVM's default.

@@ -6,8 +6,8 @@ use super::Choice;
 use super::medoids::ClassRows;
 use super::soft::FARTHEST;
 use crate::error::Result;
-use crate::gesture::lanes;
 use crate::gesture::training::Training;
+use crate::learn::lanes;
 use crate::progress::Progress;
 
 /// The gaps within a class are all held at once: 400 MB at this size.

@@ -12,8 +12,8 @@ use rand::Rng;
 
 use super::{Choice, Mutation, Random, open_classes, random, slots};
 use crate::error::Result;
-use crate::gesture::lanes::{Lanes, vectorized};
 use crate::gesture::training::Training;
+use crate::learn::lanes::{Lanes, vectorised};
 use crate::progress::Progress;
 
 const POPULATION: usize = 40;
@@ -117,11 +117,11 @@ impl<'a> Judge<'a> {
             for stretch in self.training.blocks_of(genes.class).chunks(STRETCH) {
                 progress.check()?;
                 let span = stretch[0]..stretch[0] + stretch.len();
-                vectorized!(self.find_own(genes, span.clone()));
+                vectorised!(self.find_own(genes, span.clone()));
                 for rivals in all.iter().filter(|rivals| rivals.class != genes.class) {
-                    vectorized!(self.mark_errors(rivals, span.clone()));
+                    vectorised!(self.mark_errors(rivals, span.clone()));
                 }
-                vectorized!(for own in &self.own[..span.len()] {
+                vectorised!(for own in &self.own[..span.len()] {
                     for (errors, own) in errors.iter_mut().zip(own) {
                         *errors = *errors + own.at_most(WRONG);
                     }

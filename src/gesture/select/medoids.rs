@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::Choice;
 use super::soft::FARTHEST;
 use crate::error::Result;
-use crate::gesture::lanes::{Lanes, vectorized};
 use crate::gesture::training::Training;
+use crate::learn::lanes::{Lanes, vectorised};
 use crate::progress::Progress;
 
 const MOST_PASSES: usize = 20;
@@ -45,7 +45,7 @@ fn of_class(training: &Training, class: usize, k: usize, progress: &Progress) ->
         let mut best = (f32::INFINITY, places.start);
         rows.visit(progress, |place, row| {
             let mut cost = Lanes::ZERO;
-            vectorized!(for (gaps, &nearest, &real) in itertools::izip!(row, &nearest, real) {
+            vectorised!(for (gaps, &nearest, &real) in itertools::izip!(row, &nearest, real) {
                 cost = gaps.min(nearest).mul_add(real, cost);
             });
             let cost = cost.sum();

@@ -10,8 +10,8 @@ use itertools::izip;
 
 use super::{Choice, Mutation, Random, open_classes, random, slots};
 use crate::error::Result;
-use crate::gesture::lanes::{Lanes, vectorized};
 use crate::gesture::training::Training;
+use crate::learn::lanes::{Lanes, vectorised};
 use crate::progress::Progress;
 
 const ONE: Lanes = Lanes::splat(1.0);
@@ -35,7 +35,7 @@ pub fn select(
     for _ in 0..evaluations {
         progress.check()?;
         let mutation = Mutation::draw(training, &open, |class| &choice[class], rng);
-        if vectorized!(climber.accepts(mutation)) {
+        if vectorised!(climber.accepts(mutation)) {
             choice[mutation.class][mutation.slot] = mutation.place;
         }
     }
@@ -95,7 +95,7 @@ impl<'a> Climber<'a> {
             training.own_gaps(class, rows.iter().map(|row| &row.gaps[span.clone()]), &mut climber.own[span.clone()]);
             for block in span {
                 progress.check()?;
-                climber.rivals[block] = vectorized!(climber.count_rivals(class, block, climber.own[block]));
+                climber.rivals[block] = vectorised!(climber.count_rivals(class, block, climber.own[block]));
                 climber.expose(class, block);
             }
         }

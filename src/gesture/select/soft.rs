@@ -3,7 +3,7 @@
 //! A prototype's vote is its gap to the power −12, so only ratios of gaps count, and one power serves
 //! every recognizer.
 
-use crate::gesture::lanes::Lanes;
+use crate::learn::lanes::Lanes;
 
 /// Gaps are held between these two, so that neither a copy nor a failed match outweighs all else.
 pub const CLOSEST: Lanes = Lanes::splat(1e-3);

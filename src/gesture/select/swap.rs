@@ -10,8 +10,8 @@ use rand::seq::SliceRandom;
 use super::soft::{self, FARTHEST};
 use super::{Choice, Random, medoids, open_classes};
 use crate::error::Result;
-use crate::gesture::lanes::{Lanes, vectorized};
 use crate::gesture::training::Training;
+use crate::learn::lanes::{Lanes, vectorised};
 use crate::progress::Progress;
 
 const MOST_PASSES: usize = 5;
@@ -84,7 +84,7 @@ impl<'a> Search<'a> {
         for batch in places.chunks(BATCH) {
             progress.check()?;
             self.training.gaps_to_others(batch, 0..blocks, &mut self.rows);
-            vectorized!(for row in self.rows.chunks(blocks).take(batch.len()) {
+            vectorised!(for row in self.rows.chunks(blocks).take(batch.len()) {
                 for (votes, &gaps) in self.votes[class].iter_mut().zip(row) {
                     *votes = *votes + soft::vote(gaps);
                 }
@@ -100,7 +100,7 @@ impl<'a> Search<'a> {
             self.votes[class].fill(Lanes::ZERO);
             self.add_votes(class, others, progress)?;
         }
-        vectorized!(self.weigh_stakes(class));
+        vectorised!(self.weigh_stakes(class));
         let exposed = self.most_exposed_first(class, &before);
         let mut candidates = self.help(class, others, progress)?;
         let mut best = (f32::INFINITY, candidates[0].1);
@@ -143,7 +143,7 @@ impl<'a> Search<'a> {
     fn most_exposed_first(&self, class: usize, votes: &[Lanes]) -> Vec<usize> {
         let span = self.training.span(class);
         let mut blocks = Vec::with_capacity(votes.len());
-        vectorized!(for block in (0..span.start).chain(span.end..votes.len()) {
+        vectorised!(for block in (0..span.start).chain(span.end..votes.len()) {
             let exposure = votes[block] / (votes[block] + self.totals[block]) * self.stakes[block];
             blocks.push((!exposure.sum().to_bits(), block));
         });
@@ -187,7 +187,7 @@ impl<'a> Search<'a> {
     }
 
     fn add_changes(&self, candidates: &mut [(f32, usize)], blocks: &[usize]) {
-        vectorized!(for ((cost, _), row) in candidates.iter_mut().zip(self.rows.chunks(blocks.len())) {
+        vectorised!(for ((cost, _), row) in candidates.iter_mut().zip(self.rows.chunks(blocks.len())) {
             let mut change = Lanes::ZERO;
             for (&gaps, &block) in izip!(row, blocks) {
                 change =

@@ -12,9 +12,9 @@ use super::{Random, slots, soft};
 use crate::error::Result;
 use crate::gesture::distort::Examples;
 use crate::gesture::kernel::{self, Rows, Turn};
-use crate::gesture::lanes::{LANES, Lanes, Panel, vectorized};
 use crate::gesture::recognizer::{Kind, Recognizer};
 use crate::gesture::training::Training;
+use crate::learn::lanes::{LANES, Lanes, Panel, vectorised};
 use crate::progress::Progress;
 
 /// Training passes over the gestures this many times, within these bounds on its steps.
@@ -62,10 +62,10 @@ pub fn train(
         let templates = prototypes.iter().map(Vec::as_slice).collect_vec();
         for block in blocks.by_ref().take(per_step) {
             progress.check()?;
-            let class = vectorized!(examples.draw(block, &mut vectors, rng));
+            let class = vectorised!(examples.draw(block, &mut vectors, rng));
             let queries = Panel::of_block(vectors);
             kernel::compare(recognizer, &templates, &queries, &[0], &mut Rows { gaps: &mut gaps, blocks: 1 });
-            vectorized!(pulls.follow_votes(&templates, queries.block(0), &gaps, &mut votes, slots[class].clone()));
+            vectorised!(pulls.follow_votes(&templates, queries.block(0), &gaps, &mut votes, slots[class].clone()));
             vectors = queries.into_coordinates();
         }
         let rate = RATE * (1.0 - step as f32 / steps as f32);
@@ -204,7 +204,7 @@ fn k_means(training: &Training, class: usize, k: usize, rng: &mut Random) -> Vec
     for _ in 0..ROUNDS {
         let rows = rows(&centres.iter().map(Vec::as_slice).collect_vec());
         let nearest = rows.iter().fold(far.clone(), nearer);
-        vectorized!(for (centre, row) in rows.iter().enumerate() {
+        vectorised!(for (centre, row) in rows.iter().enumerate() {
             for &block in &blocks {
                 pulls.add(centre, &centres[centre], panel.block(block), row[block].at_most(nearest[block]));
             }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use crate::learn::Study;
-use crate::learn::gram::{Gram, LANES};
+use crate::learn::gram::Gram;
+use crate::learn::lanes::LANES;
 use crate::learn::splits::Splits;
 
 /// Below this spread a kernel is constant but for rounding, and scaling it up would give only noise.

@@ -1,4 +1,4 @@
-//! Sixteen numbers side by side, one for each of sixteen gestures.
+//! Sixteen numbers side by side, as the widest vector instructions take them.
 //!
 //! No operation mixes lanes in an order that depends on the processor, so results are the same with
 //! any vector width.
@@ -9,41 +9,39 @@ pub const LANES: usize = 16;
 
 /// Compiles a block for the widest vector instructions that this processor has.
 /// Only code that is inlined into the block benefits.
-macro_rules! vectorized {
+macro_rules! vectorised {
     ($body:expr) => {
-        $crate::gesture::lanes::dispatch(
+        $crate::learn::gram::vectorised(
             #[inline(always)]
             || $body,
         )
     };
 }
-pub(super) use vectorized;
+pub(crate) use vectorised;
 
-/// The bound makes the closure an `FnOnce`. Any other kind is called through a shim that is not inlined.
+/// Emits no instruction. It stops the compiler from vectorising the loop *around* the lanes instead of the lanes
+/// themselves, which it does with gathers at several times the cost.
 #[inline(always)]
-pub fn dispatch<R>(body: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(body)
+pub fn fence() {
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
 }
 
 /// Builds [`Lanes`], or a plain array of another type, from an expression of the lane's number.
-///
-/// The fence emits no instruction. It stops the compiler from vectorising the loop *around* the lanes
-/// instead of the lanes themselves, which it does with gathers at several times the cost.
 macro_rules! each {
     (|$lane:ident| $value:expr) => {
-        $crate::gesture::lanes::Lanes(each!([f32] | $lane | $value))
+        $crate::learn::lanes::Lanes(each!([f32] | $lane | $value))
     };
     ([$number:ty] |$lane:ident| $value:expr) => {{
-        let mut out = [<$number>::default(); $crate::gesture::lanes::LANES];
+        let mut out = [<$number>::default(); $crate::learn::lanes::LANES];
         #[allow(clippy::needless_range_loop)]
-        for $lane in 0..$crate::gesture::lanes::LANES {
+        for $lane in 0..$crate::learn::lanes::LANES {
             out[$lane] = $value;
         }
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
+        $crate::learn::lanes::fence();
         out
     }};
 }
-pub(super) use each;
+pub(crate) use each;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
@@ -52,6 +50,7 @@ pub struct Lanes(pub [f32; LANES]);
 impl Lanes {
     pub const ZERO: Self = Self::splat(0.0);
     pub const INFINITY: Self = Self::splat(f32::INFINITY);
+    pub const NEG_INFINITY: Self = Self::splat(f32::NEG_INFINITY);
 
     #[inline(always)]
     pub const fn splat(value: f32) -> Self {
