@@ -6,6 +6,8 @@ use rayon::prelude::*;
 use super::cells::BASELINES;
 use super::sweep::{CellScore, Fitted, Sweep, Term};
 use crate::error::{Error, Result};
+use crate::gaze::ngrams::Ngrams;
+use crate::learn::gram::Gram;
 use crate::learn::nested::Nest;
 use crate::learn::one_vs_one::{ClassWeight, OneVsOne};
 use crate::learn::score::balanced_accuracy;
@@ -48,9 +50,9 @@ pub fn fit(sweep: &Sweep) -> Result<Fitted> {
         .rev()
         .max_by(|a, b| merit(a).total_cmp(&merit(b)))
         .ok_or_else(|| Error::internal("no cell was scored"))?;
-    let refit = |machines: &mut OneVsOne, _, ngrams: &crate::gaze::ngrams::Ngrams, gram: &mut _| {
+    let refit = |gram: &mut Gram, _, ngrams: &Ngrams| {
         ngrams.kernel(gram);
-        Ok(machines.prepare(gram, &study.labels).model(best.c))
+        Ok(sweep.machines().prepare(gram, &study.labels).model(best.c))
     };
     let shuffled = sweep.test.labellings.iter().zip(&contests).skip(1);
     Ok(Fitted {
@@ -64,7 +66,7 @@ pub fn fit(sweep: &Sweep) -> Result<Fitted> {
             .into_iter()
             .map(|pick| (cells[pick / costs.len()], costs[pick % costs.len()]))
             .collect(),
-        model: sweep.kernels.map(&[best.cell], || sweep.machines(), refit)?.remove(0),
+        model: sweep.kernels.map(&[best.cell], || Gram::new(study.rows()), refit)?.remove(0),
         terms: vec![Term { cell: best.cell, weight: 1.0, factor: 1.0 }],
         scores,
     })

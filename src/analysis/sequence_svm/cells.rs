@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::gaze::letters::{Coder, Encoding, Reading};
 use crate::gaze::ngrams::{Ngrams, Weighting};
 use crate::gaze::viewing::Scanpath;
-use crate::learn::gram::Gram;
 
 /// The baselines' names and n-gram lengths. Their cells are computed even if they were not asked for.
 pub const BASELINES: [(&str, usize); 2] = [("unigram", 1), ("markov", 2)];
@@ -53,7 +52,6 @@ pub fn coders(params: &SequenceSvm, Setting { viewing, evaluation, cells }: &Set
 
 pub struct Kernels<'a> {
     readings: Vec<(Encoding, Reading<'a>)>,
-    size: usize,
     weighting: Weighting,
     fitted: usize,
 }
@@ -62,37 +60,36 @@ impl<'a> Kernels<'a> {
     /// Document frequencies come from the first `fitted` scanpaths.
     pub fn new(coders: &'a [Coder], scanpaths: &'a [Scanpath], weighting: Weighting, fitted: usize) -> Self {
         let readings = coders.par_iter().map(|coder| (coder.encoding, coder.read(scanpaths))).collect();
-        Self { readings, size: scanpaths.len(), weighting, fitted }
+        Self { readings, weighting, fitted }
     }
 
-    /// Calls `visit` with each cell's position in `cells`, its n-grams, and room for its kernel. Neighbours that
-    /// differ only in a rising n-gram length share their work, and a `workspace`.
-    pub fn map<W, T: Send>(
+    /// Calls `visit` with each cell's position in `cells` and its n-grams. Neighbours that differ only in a rising
+    /// n-gram length share their work. A `workspace` serves one cell after another.
+    pub fn map<W: Send, T: Send>(
         &self,
         cells: &[Cell],
         workspace: impl Fn() -> W + Sync,
-        visit: impl Fn(&mut W, usize, &Ngrams, &mut Gram) -> Result<T> + Sync,
+        visit: impl Fn(&mut W, usize, &Ngrams) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let numbered = cells.iter().enumerate().collect_vec();
         let families = numbered
             .chunk_by(|(_, a), (_, b)| (a.encoding, a.alphabet) == (b.encoding, b.alphabet) && a.ngram <= b.ngram);
         // Fresh memory costs page faults, which would take a fifth of a small job.
-        let spares: Mutex<Vec<(Ngrams, Gram)>> = Mutex::default();
+        let spares: Mutex<Vec<(Ngrams, W)>> = Mutex::default();
         let of_family = |family: &[(usize, &Cell)]| -> Result<Vec<T>> {
             let first = family[0].1;
             let reading = self.readings.iter().find(|(encoding, _)| *encoding == first.encoding);
             let strings = reading.map(|(_, reading)| reading.strings(first.alphabet)).unwrap_or_default();
             let spare = spares.lock().unwrap_or_else(PoisonError::into_inner).pop();
-            let (mut ngrams, mut gram) =
-                spare.unwrap_or_else(|| (Ngrams::new(&[], self.weighting, self.fitted), Gram::new(self.size)));
-            let mut workspace = workspace();
+            let (mut ngrams, mut workspace) =
+                spare.unwrap_or_else(|| (Ngrams::new(&[], self.weighting, self.fitted), workspace()));
             ngrams.restart(&strings);
             let of_cell = |&(position, cell): &(usize, &Cell)| {
                 ngrams.lengthen_to(cell.ngram);
-                visit(&mut workspace, position, &ngrams, &mut gram)
+                visit(&mut workspace, position, &ngrams)
             };
             let results = family.iter().map(of_cell).collect();
-            spares.lock().unwrap_or_else(PoisonError::into_inner).push((ngrams, gram));
+            spares.lock().unwrap_or_else(PoisonError::into_inner).push((ngrams, workspace));
             results
         };
         let results: Vec<Vec<T>> =

@@ -48,7 +48,7 @@ pub fn estimate(params: &mut SequenceSvm, Setting { viewing, evaluation, cells }
         kernels * (8e-9 * fixations + 4e-9 * pairs + costs * splits * fit) + labellings as f64 * per_labelling;
 
     let per_thread =
-        12.0 * rows * rows + 4.0 * machines * per_machine * (per_machine + 16.0) + 400.0 * machines + 48.0 * fixations;
+        12.0 * rows * rows + 4.0 * machines * per_machine * (per_machine + 16.0) + 400.0 * machines + 40.0 * fixations;
     let encodings = cells.iter().map(|cell| cell.encoding).dedup().count() as f64;
     let of_model = match params.model {
         SequenceModel::Combined => {

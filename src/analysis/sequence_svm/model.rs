@@ -12,13 +12,16 @@ use super::sweep::Term;
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::gaze::letters::Coder;
+use crate::gaze::ngrams::Ngrams;
 use crate::gaze::viewing::{Scanpath, Viewing};
 use crate::json::Object;
+use crate::learn::lanes::vectorised;
 use crate::learn::one_vs_one::Model;
 use crate::progress::Progress;
 
-/// New scanpaths join the training ones in batches of this many, as a kernel grows with the square of both.
-const BATCH: usize = 512;
+/// New scanpaths join the training ones in batches whose kernel has about this many values.
+const BATCH_VALUES: usize = 1 << 20;
+const LEAST_BATCH: usize = 256;
 /// Kernel rows are summed as whole numbers of this unit, so that the threads' order cannot change them.
 const UNIT: f32 = 1.0 / (1_u64 << 40) as f32;
 
@@ -51,7 +54,7 @@ impl Stored {
             known.collect::<Option<_>>().ok_or_else(|| Error::internal("a training scanpath is missing"))?;
 
         let mut predictions = Vec::new();
-        for batch in new.scanpaths.chunks(BATCH) {
+        for batch in new.scanpaths.chunks((BATCH_VALUES / known.len()).max(LEAST_BATCH)) {
             let rows = self.kernel_rows(params, &known, batch, progress)?;
             for (path, row) in batch.iter().zip(rows.chunks_exact(known.len())) {
                 let ((class, margin), recording) = (self.svm.predict(row), &path.recording);
@@ -79,19 +82,14 @@ impl Stored {
         let (all, cells) = ([known, new].concat(), self.terms.iter().map(|term| term.cell).collect_vec());
         let sums = Mutex::new(vec![0_i64; new.len() * known.len()]);
         let kernels = Kernels::new(&self.coders, &all, params.weighting, known.len());
-        kernels.map(
-            &cells,
-            || (),
-            |(), position, ngrams, gram| {
-                ngrams.kernel(gram);
-                let factor = self.terms[position].factor / UNIT;
-                let mut sums = sums.lock().unwrap_or_else(PoisonError::into_inner);
-                for (sums, row) in sums.chunks_exact_mut(known.len()).zip(known.len()..) {
-                    sums.iter_mut().zip(gram.row(row)).for_each(|(sum, cosine)| *sum += (factor * cosine) as i64);
-                }
-                progress.check()
-            },
-        )?;
+        let add = |cosines: &mut Vec<f32>, position: usize, ngrams: &Ngrams| {
+            ngrams.kernel_of_new(cosines);
+            let factor = self.terms[position].factor / UNIT;
+            let mut sums = sums.lock().unwrap_or_else(PoisonError::into_inner);
+            vectorised!(sums.iter_mut().zip(cosines).for_each(|(sum, cosine)| *sum += (factor * *cosine) as i64));
+            progress.check()
+        };
+        kernels.map(&cells, Vec::new, add)?;
         Ok(sums.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().map(|sum| sum as f32 * UNIT).collect())
     }
 }

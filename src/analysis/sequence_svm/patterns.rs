@@ -13,7 +13,6 @@ use super::sweep::{Fitted, Sweep};
 use crate::error::Result;
 use crate::gaze::letters::{Coder, Encoding, character};
 use crate::gaze::ngrams::{Count, Ngrams};
-use crate::learn::gram::Gram;
 use crate::learn::splits::class_counts;
 
 const LISTED: usize = 12;
@@ -54,8 +53,8 @@ pub fn top(sweep: &Sweep, coders: &[Coder], fitted: &Fitted) -> Result<Vec<Patte
 
     let terms = fitted.terms.iter().sorted_by(|a, b| b.weight.total_cmp(&a.weight)).take(CELLS_SEARCHED).collect_vec();
     let per_cell = LISTED.div_ceil(terms.len().max(1)).max(2);
-    let of_cell = |means: &mut Vec<f64>, position: usize, ngrams: &Ngrams, gram: &mut Gram| {
-        let (term, scales, totals) = (terms[position], ngrams.kernel(gram), ngrams.totals().collect_vec());
+    let of_cell = |means: &mut Vec<f64>, position: usize, ngrams: &Ngrams| {
+        let (term, scales, totals) = (terms[position], ngrams.scales(), ngrams.totals().collect_vec());
         let mut contribution = |counts: &[Count]| {
             let weigh = ngrams.weigher(counts);
             let entry = |&(row, count): &Count| f64::from(weigh(count) * scales[row as usize]);

@@ -82,7 +82,7 @@ impl<'a> Sweep<'a> {
         &self,
         visit: impl Fn(&mut OneVsOne, usize, &Gram) -> Result<T> + Sync,
     ) -> Result<(Vec<CellScore>, Vec<T>)> {
-        let of_cell = |machines: &mut OneVsOne, position: usize, ngrams: &Ngrams, gram: &mut Gram| {
+        let of_cell = |(machines, gram): &mut (OneVsOne, Gram), position: usize, ngrams: &Ngrams| {
             ngrams.kernel(gram);
             let too_short = ngrams.totals().filter(|total| *total == 0).count();
             let scores = self.params.c.as_slice().iter().map(|&c| {
@@ -99,9 +99,11 @@ impl<'a> Sweep<'a> {
             });
             let best = scores.reduce(|best, next| if next.right > best.right { next } else { best });
             let visited = visit(machines, position, gram)?;
+            machines.unconverged = 0;
             self.progress.step().map(|()| best.map(|best| (best, visited)))
         };
-        Ok(self.kernels.map(&self.setting.cells, || self.machines(), of_cell)?.into_iter().flatten().unzip())
+        let workspace = || (self.machines(), Gram::new(self.study().rows()));
+        Ok(self.kernels.map(&self.setting.cells, workspace, of_cell)?.into_iter().flatten().unzip())
     }
 
     fn cross_validate(&self, machines: &mut OneVsOne, gram: &Gram, c: f64) -> Vec<Class> {

@@ -3,9 +3,11 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Coder, Encoding, NO_LETTER, grid_shape, names};
+use super::hotspots::Hotspot;
+use super::{ALPHABETS, Coder, Encoding, NO_LETTER, grid_shape, names};
 use crate::dataset::Fixation;
 use crate::gaze::viewing::Scanpath;
+use crate::learn::lanes::vectorised;
 
 pub struct Reading<'a> {
     coder: &'a Coder,
@@ -14,7 +16,10 @@ pub struct Reading<'a> {
 }
 
 enum Prepared {
-    Nothing,
+    /// Distances from the frame's left and top.
+    Offsets([Vec<f64>; 2]),
+    /// For each fixation, a bit for each hotspot that is nearer than all before it.
+    Records(Vec<u32>),
     /// Lengths, durations, or directions in turns.
     Values(Vec<f64>),
     /// For each item, how many in its scanpath are smaller.
@@ -36,7 +41,14 @@ impl<'a> Reading<'a> {
         let prepare = |path: &Scanpath| {
             let along = |axis: fn(&Fixation) -> f64| path.fixations.iter().map(axis).collect_vec();
             match coder.encoding {
-                Encoding::Grid | Encoding::GridX | Encoding::GridY | Encoding::Hotspot => Prepared::Nothing,
+                Encoding::Grid | Encoding::GridX | Encoding::GridY => Prepared::Offsets([
+                    path.fixations.iter().map(|at| at.x - path.frame.left).collect(),
+                    path.fixations.iter().map(|at| at.y - path.frame.top).collect(),
+                ]),
+                Encoding::Hotspot => {
+                    let hotspots = coder.hotspots(&path.recording.stimulus);
+                    Prepared::Records(path.fixations.iter().map(|at| records(hotspots, at)).collect())
+                }
                 Encoding::Percentile => Prepared::RanksAndOrder(ranks(&along(|at| at.x)), order(&along(|at| at.y))),
                 Encoding::PercentileX => Prepared::Ranks(ranks(&along(|at| at.x))),
                 Encoding::PercentileY => Prepared::Ranks(ranks(&along(|at| at.y))),
@@ -81,41 +93,55 @@ impl<'a> Reading<'a> {
                 percentile_cells(path, ranks, downwards, grid_shape(encoding, alphabet))
             }
             Prepared::Values(turns) if encoding == Encoding::Direction => {
-                let sector = |turn: f64| match (turn * alphabet as f64 + 0.5).floor() as i32 {
-                    _ if turn.is_nan() => NO_LETTER,
-                    sector => sector.rem_euclid(alphabet as i32) as u8,
+                let sectors = alphabet as f64;
+                let sector = |turn: f64| match (turn * sectors + 0.5).floor() {
+                    sector if sector.is_nan() => NO_LETTER.into(),
+                    sector if sector < 0.0 => sector + sectors,
+                    sector => sector,
                 };
-                turns.iter().copied().map(sector).collect()
+                as_letters(turns.iter().copied().map(sector))
             }
             Prepared::Values(values) => {
-                let cuts = &self.coder.cuts[&alphabet];
-                values.iter().map(|value| cuts.partition_point(|cut| cut < value) as u8).collect()
+                let mut letters = vec![0; values.len()];
+                vectorised!(for &cut in &self.coder.cuts[&alphabet] {
+                    letters.iter_mut().zip(values).for_each(|(letter, &value)| *letter += u8::from(cut < value));
+                });
+                letters
             }
-            Prepared::Nothing if encoding == Encoding::Hotspot => {
-                let hotspots = self.coder.hotspots(&path.recording.stimulus);
-                let nearest = |at: &Fixation| {
-                    let distances =
-                        hotspots.iter().take(alphabet).map(|spot| (spot.x - at.x).powi(2) + (spot.y - at.y).powi(2));
-                    let closer = |best: (f64, u8), (distance, letter)| {
-                        std::hint::select_unpredictable(distance < best.0, (distance, letter), best)
-                    };
-                    distances.zip(0..).fold((f64::MAX, 0), closer).1
-                };
-                path.fixations.iter().map(nearest).collect()
+            Prepared::Records(records) => {
+                let in_use = (1 << alphabet.min(*ALPHABETS.end())) - 1;
+                records.iter().map(|records| (records & in_use | 1).ilog2() as u8).collect()
             }
-            Prepared::Nothing => {
+            Prepared::Offsets([across, down]) => {
                 let ((columns, rows), frame) = (grid_shape(encoding, alphabet), path.frame);
-                let cell = |offset: f64, extent: f64, cells: usize| {
-                    ((offset * cells as f64 / extent) as u8).min(cells as u8 - 1)
-                };
-                let letter = |at: &Fixation| {
-                    cell(at.y - frame.top, frame.height, rows) * columns as u8
-                        + cell(at.x - frame.left, frame.width, columns)
-                };
-                path.fixations.iter().map(letter).collect()
+                let (columns, rows) = (columns as f64, rows as f64);
+                let cell =
+                    |offset: f64, extent: f64, cells: f64| (offset * cells / extent).floor().max(0.0).min(cells - 1.0);
+                let letter = |(&x, &y)| cell(y, frame.height, rows) * columns + cell(x, frame.width, columns);
+                as_letters(across.iter().zip(down).map(letter))
             }
         }
     }
+}
+
+/// Whole numbers from 0 to 255. A cast would saturate, which keeps the loop from using vector instructions.
+fn as_letters(numbers: impl ExactSizeIterator<Item = f64>) -> Vec<u8> {
+    const PUSHES_TO_LOW_BITS: f64 = (1_u64 << 52) as f64;
+    let mut letters = vec![0; numbers.len()];
+    vectorised!(for (letter, number) in letters.iter_mut().zip(numbers) {
+        *letter = (number + PUSHES_TO_LOW_BITS).to_bits() as u8;
+    });
+    letters
+}
+
+fn records(hotspots: &[Hotspot], at: &Fixation) -> u32 {
+    let (mut least, mut records) = (f64::MAX, 0);
+    for (letter, spot) in hotspots.iter().take(*ALPHABETS.end()).enumerate() {
+        let distance = (spot.x - at.x).powi(2) + (spot.y - at.y).powi(2);
+        records |= u32::from(distance < least) << letter;
+        least = least.min(distance);
+    }
+    records
 }
 
 /// Anticlockwise from the right, between -1/2 and 1/2. A saccade of length zero has no direction.

@@ -48,17 +48,22 @@ fn unit_vector<'a>(string: &'a [u8], fitted: &[Vec<u8>], weighting: Weighting, n
 }
 
 proptest! {
-    #![proptest_config(seeded(100))]
+    #![proptest_config(seeded(60))]
 
     #[test]
     fn kernels_equal_plain_counting(
-        strings in prop::collection::vec(prop::collection::vec(0..3_u8, 0..30), 2..24),
+        strings in prop::collection::vec(prop::collection::vec(0..3_u8, 0..30), 2..90),
         weighting in prop::sample::select(vec![Weighting::Count, Weighting::Binary, Weighting::Tfidf]),
         n in 1..7_usize,
-        new in 0..2_usize,
+        new in 0..6_usize,
     ) {
-        let fitted = &strings[..strings.len() - new];
+        let fitted = &strings[..strings.len().saturating_sub(new).max(1)];
         let gram = kernel(&strings, weighting, fitted.len(), n);
+        let (mut ngrams, mut rows) = (Ngrams::new(&strings, weighting, fitted.len()), Vec::new());
+        ngrams.lengthen_to(n);
+        ngrams.kernel_of_new(&mut rows);
+        let of_new = (fitted.len()..strings.len()).flat_map(|new| &gram.row(new)[..fitted.len()]);
+        prop_assert_eq!(rows, of_new.copied().collect::<Vec<_>>());
         let vectors: Vec<_> = strings.iter().map(|string| unit_vector(string, fitted, weighting, n)).collect();
         for (i, a) in vectors.iter().enumerate() {
             for (j, b) in vectors.iter().enumerate() {
