@@ -44,7 +44,8 @@ pub static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| {
 pub fn find(name: &str) -> Result<&'static Entry> {
     ALL.iter().find(|entry| entry.name == name).ok_or_else(|| {
         let advice = suggest(name, ALL.iter().map(|entry| entry.name));
-        Error::parameter("analysis", format!("there is no analysis {}. {advice}", quoted(name)))
+        let cause = if name.is_empty() { "name one".into() } else { format!("there is no analysis {}", quoted(name)) };
+        Error::parameter("analysis", format!("{cause}. {advice}"))
     })
 }
 

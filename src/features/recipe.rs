@@ -36,6 +36,7 @@ pub struct Recipe {
     /// How often these words or phrases occur in the column `in`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keywords: Option<Vec<String>>,
+    /// The column that `keywords` are looked for in.
     #[serde(rename = "in", skip_serializing_if = "Option::is_none")]
     pub within: Option<String>,
     /// A column of text, as the counts of its words scaled to unit length.

@@ -33,6 +33,14 @@ pub fn file(path: &Path) -> File {
     File::new(path.file_name().unwrap().to_str().unwrap(), std::fs::read(path).unwrap())
 }
 
+/// Those with this extension, at any depth.
+pub fn files_under(path: &Path, extension: &str) -> Vec<PathBuf> {
+    match path.read_dir() {
+        Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path(), extension)).collect(),
+        Err(_) => path.extension().filter(|own| *own == extension).map(|_| path.into()).into_iter().collect(),
+    }
+}
+
 pub fn read_json(path: &Path) -> Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }

@@ -1,14 +1,9 @@
 //! Imports point one way, as the table in `docs/architecture.md` says.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-fn sources(path: &Path) -> Vec<PathBuf> {
-    match path.read_dir() {
-        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) => path.extension().filter(|extension| *extension == "rs").map(|_| path.into()).into_iter().collect(),
-    }
-}
+use crate::common::files_under;
 
 #[test]
 fn a_module_uses_only_those_above_it() {
@@ -19,7 +14,7 @@ fn a_module_uses_only_those_above_it() {
         .enumerate()
         .flat_map(|(rank, row)| row.split('`').skip(1).step_by(2).map(move |name| (name, rank)))
         .collect();
-    for path in sources(&root.join("src")) {
+    for path in files_under(&root.join("src"), "rs") {
         let module = Path::new(path.strip_prefix(root.join("src")).unwrap().iter().next().unwrap())
             .file_stem()
             .unwrap()

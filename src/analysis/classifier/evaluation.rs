@@ -125,9 +125,21 @@ fn label_column<'a>(validation: &Validation, Cases { table, rows, .. }: Cases<'a
     }
     let filled = |column: &&Column| rows.iter().any(|&row| !column.text(row).is_empty());
     ["label", "stimulus"].into_iter().find_map(|name| table.find(name).filter(filled)).ok_or_else(|| {
-        let names = table.columns.iter().take(30).map(|column| quoted(&column.name)).join(", ");
-        Error::parameter("label", format!("name the column to predict. The columns are {names}."))
+        let names = table.columns.iter().filter(|column| could_be_label(column, rows)).take(6);
+        let detail = match names.map(|column| quoted(&column.name)).join(" or ") {
+            names if names.is_empty() => "name the column to predict, or add one: none looks like a label.".into(),
+            names => format!("name the column to predict, such as {names}."),
+        };
+        Error::parameter("label", detail)
     })
+}
+
+/// Whether the column holds a few names, each several times, that are not the design's own.
+fn could_be_label(column: &Column, rows: &[usize]) -> bool {
+    let most = (rows.len() / 2).min(20);
+    let is_design = ["participant", "person", "trial", "eye", "messages"].contains(&column.name.as_str());
+    let values = rows.iter().filter(|&&row| !column.is_missing(row)).map(|&row| column.code(row));
+    !is_design && !column.name.ends_with("_ms") && (2..=most).contains(&values.unique().take(most + 1).count())
 }
 
 fn group_column<'a>(validation: &Validation, Cases { table, rows, .. }: Cases<'a>) -> Result<Option<&'a Column>> {

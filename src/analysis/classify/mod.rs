@@ -47,6 +47,7 @@ pub struct Classify {
     linear_c: Option<OneOrMany<f64>>,
     /// The RBF kernel is exp(-gamma |x - y|²). A number, or a list to search. By default three that suit the data.
     gamma: Option<OneOrMany<f64>>,
+    /// A machine for each class, or one for each pair of classes.
     multiclass: Multiclass,
     /// Whether one-vs-rest margins become probabilities, calibrated on held-out rows. By default they do.
     probability: Option<bool>,

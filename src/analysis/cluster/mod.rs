@@ -34,11 +34,12 @@ pub struct Cluster {
     /// `artwork` clusters a museum's works by shape and title, and adds the ratio and title baselines.
     preset: Option<Preset>,
     /// A column to compare the clusters with. It takes no part in the clustering, but rows without it are left out.
-    /// By default the column `label`, if there is one.
+    /// By default the column `label`, if it has several values.
     label: Option<String>,
     /// The number of clusters, or a list or range to choose from by silhouette. By default the number of classes,
     /// or else 3 with the preset, or else 2 to 10.
     k: Option<Counts>,
+    /// `gaussian_mixture` and `dbscan` are linfa's.
     method: Method,
     /// By default `preset` for the preset's features, and otherwise `standard`.
     scale: Option<Scale>,
@@ -48,16 +49,17 @@ pub struct Cluster {
     solver: Solver,
     /// DBSCAN's neighbourhood, in scaled units. By default nine rows in ten have `min_points` within it.
     radius: Option<f64>,
-    /// The rows that make a dense neighbourhood for DBSCAN, the row itself included. By default twice the features.
+    /// The rows that make a dense neighbourhood for DBSCAN, the row itself included. By default twice the features,
+    /// from 4 to 50.
     min_points: Option<usize>,
     /// Whether to score the clusters without each feature in turn. By default on if there is a label, with up to
     /// 100 features for k-means and 10 otherwise.
     ablation: Option<bool>,
     /// The column that names typical members. By default `title`, `name` or an id.
     name: Option<String>,
-    /// The preset's title words that suggest a portrait.
+    /// The preset's title words that suggest a portrait. By default an English list.
     portrait_keywords: Option<Vec<String>>,
-    /// The preset's title words that suggest a landscape.
+    /// The preset's title words that suggest a landscape. By default an English list.
     landscape_keywords: Option<Vec<String>>,
     /// The label's value for portraits, for the preset's baselines. By default found by its name, or else its titles.
     portrait_class: Option<String>,
@@ -66,6 +68,7 @@ pub struct Cluster {
     /// The rows to use: `{"classification": ["painting"], "year": {"min": 1800}}`.
     #[serde(rename = "where")]
     filter: Filter,
+    /// Decides the starts, and which rows are sampled.
     seed: u64,
 }
 

@@ -1,9 +1,11 @@
 //! Fills in the defaults that depend on the table, and refuses what cannot work.
 
+use itertools::Itertools;
+
 use super::rows::{Chosen, Scaler, values};
 use super::{Cluster, Method, Scale, agreement, fit};
 use crate::analysis::Cost;
-use crate::dataset::Table;
+use crate::dataset::{Column, Table};
 use crate::error::{Error, Result};
 use crate::features::artwork::{LANDSCAPE_KEYWORDS, PORTRAIT_KEYWORDS};
 use crate::features::encoder::check_keywords;
@@ -86,8 +88,8 @@ fn check(params: &Cluster) -> Result<()> {
 
 fn fill_columns(params: &mut Cluster, table: &Table) -> Result<()> {
     let named = |parameter, name: &Option<String>| name.as_ref().map(|name| table.column(parameter, name)).transpose();
-    let filled_label = || table.find("label").filter(|label| !(0..table.rows()).all(|row| label.is_missing(row)));
-    params.label = named("label", &params.label)?.or_else(filled_label).map(|column| column.name.clone());
+    let varies = |label: &&Column| !(0..table.rows()).filter(|&row| !label.is_missing(row)).map(|row| label.code(row)).all_equal();
+    params.label = named("label", &params.label)?.or_else(|| table.find("label").filter(varies)).map(|column| column.name.clone());
     let usual_name = || table.find("title").or_else(|| table.find("name")).or_else(|| id_column(table));
     params.name = named("name", &params.name)?.or_else(usual_name).map(|column| column.name.clone());
     if params.preset.is_some() {

@@ -70,7 +70,7 @@ impl Labels {
         let classes = distinct.into_iter().sorted_by(|a, b| natural_order(a, b)).collect_vec();
         if !(2..=MAX_CLASSES).contains(&classes.len()) {
             let detail = format!(
-                "the rows have {} different labels, and 2 to {MAX_CLASSES} are needed. Choose another column.",
+                "2 to {MAX_CLASSES} different labels are needed, and the rows have {}. Choose another column.",
                 classes.len()
             );
             return Err(Error::parameter("label", detail));

@@ -43,6 +43,10 @@ impl<'a> Material<'a> {
     }
 
     fn check(&self) -> Result<()> {
+        if self.gestures.is_empty() && !self.left_out.0.contains_key("no_label") {
+            let detail = format!("No gesture is left to choose from (left out: {}).", self.left_out);
+            return Err(Error::unsuitable(detail));
+        }
         let cause = match self.class_names[..] {
             [] => "no gesture has a label".into(),
             [only] => format!("every gesture is labelled {}", quoted(only)),

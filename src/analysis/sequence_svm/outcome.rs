@@ -109,7 +109,7 @@ fn notes(scores: &[CellScore], coders: &[Coder]) -> Vec<String> {
         let found = coder.letters_in_use(largest);
         if found < largest {
             notes.push(format!(
-                "At most {found} hotspots were found, so larger alphabets repeat that one. `hotspot_rounds` finds more."
+                "Alphabets of hotspots stop at {found}, as no more were found. Raise `hotspot_rounds` for more."
             ));
         }
     }

@@ -65,10 +65,15 @@ function upload(form, zone) {
 }
 
 async function followProgress(box) {
+  // A reload would cut short the request for the page that the visitor is on their way to.
+  let isLeaving = false;
+  addEventListener("beforeunload", () => (isLeaving = true));
   for (;;) {
     const reply = await fetch(box.dataset.source, { redirect: "manual" }).catch(() => null);
-    if (!reply || reply.status >= 500) await new Promise((resume) => setTimeout(resume, 3000));
-    else if (reply.status === 200) box.replaceChildren(...parsed(await reply.text()).body.children);
+    if (isLeaving || !reply || reply.status >= 500) {
+      isLeaving = false;
+      await new Promise((resume) => setTimeout(resume, 3000));
+    } else if (reply.status === 200) box.replaceChildren(...parsed(await reply.text()).body.children);
     else return location.reload();
   }
 }

@@ -15,6 +15,7 @@ use uuid::Uuid;
 pub use upload::{drop_zone, upload_form};
 
 use super::{Fields, Form, Page, Path, Routes, Visitor, parts, see, words};
+use crate::dataset::Kind;
 use crate::error::Result;
 use crate::service::Service;
 use crate::store::{DatasetFilter, DatasetVersion, Role};
@@ -55,7 +56,16 @@ fn kind_of(dataset: &DatasetVersion) -> &'static str {
 
 /// The summary's numbers, by name.
 fn counts(dataset: &DatasetVersion) -> impl Iterator<Item = (&str, f64)> {
-    dataset.summary.iter().filter_map(|(name, count)| Some((name.as_str(), count.as_f64()?)))
+    dataset.summary.iter().filter_map(|(name, count)| {
+        let name = match (name.as_str(), dataset.kind) {
+            ("rows", Kind::Fixations) => "fixations",
+            ("rows", Kind::Samples) => "samples",
+            ("rows", Kind::Gestures) => "points",
+            ("rows", Kind::Images) => "images",
+            (name, _) => name,
+        };
+        Some((name, count.as_f64()?))
+    })
 }
 
 pub fn list(datasets: &[DatasetVersion]) -> Markup {

@@ -1,5 +1,7 @@
 //! A dataset's page: what was understood, and what can be done with it.
 
+use std::collections::BTreeMap;
+
 use axum::extract::State;
 use bytesize::ByteSize;
 use itertools::Itertools;
@@ -9,7 +11,7 @@ use uuid::Uuid;
 use super::upload::more_files_form;
 use super::{counts, kind_of};
 use crate::analysis;
-use crate::dataset::Table;
+use crate::dataset::{LeftOut, Table};
 use crate::error::Result;
 use crate::import::Audit;
 use crate::service::{Service, Suggestion, gaze_of, in_url};
@@ -20,6 +22,20 @@ const PREVIEW_ROWS: usize = 8;
 const MOST_FILES: usize = 50;
 const MOST_COLUMNS: usize = 14;
 const NOTES_IN_VIEW: usize = 3;
+/// Reasons for which a tracker's rows are left out although nothing is wrong with them.
+const ROUTINE: [&str; 11] = [
+    "calibration",
+    "empty_row",
+    "further_row_of_a_fixation",
+    "further_row_of_an_event",
+    "message_or_other_event",
+    "no_stimulus_shown",
+    "not_a_fixation",
+    "not_from_the_eye_tracker",
+    "other_eye",
+    "raw_sample",
+    "trackers_fixation",
+];
 
 pub async fn show(
     State(service): State<Service>,
@@ -35,6 +51,7 @@ pub async fn show(
         .items;
     let (may_run, is_latest) = (visitor.may(dataset.project, Role::Editor), dataset.version == dataset.latest_version);
     let may_change = may_run && is_latest;
+    let has_unread_samples = dataset.contents.audit.iter().any(|audit| audit.left_out.0.contains_key("raw_sample"));
     let link = |part: &str| format!("api/v1/datasets/{id}/{part}?version={}", dataset.version);
     let body = html! {
         @if !is_latest {
@@ -59,6 +76,12 @@ pub async fn show(
         @if may_run {
             h2 { "Ask a question" }
             div.offers { @for suggestion in suggestions.iter() { (offer(&dataset, suggestion)) } }
+            @if may_change && has_unread_samples {
+                p.help {
+                    "The files also hold raw samples. To find the fixations in them afresh, "
+                    a href={ "datasets/" (id) "/reading?kind=samples" } { "read them as samples" } "."
+                }
+            }
         }
         @if !jobs.is_empty() {
             section.card {
@@ -73,7 +96,7 @@ pub async fn show(
         @if let Some(source) = &dataset.contents.source { (portals::source(source)) }
         div.columns {
             (files(&dataset))
-            @if may_change { (more_files_form(id, Form::new(&Fields::default(), None))) }
+            @if may_change { (more_files_form(&dataset, Form::new(&Fields::default(), None))) }
         }
     };
     let actions = html! {
@@ -100,6 +123,8 @@ fn account(audit: &Audit) -> Markup {
     };
     let table = html! { div.data { (parts::table("Columns", &["Your column", "Read as", "Unit"], rows)) } };
     let notes = |notes: &[String]| html! { ul.help { @for note in notes { li { (words::prose(note)) } } } };
+    let (routine, doubtful): (BTreeMap<_, _>, _) =
+        audit.left_out.0.clone().into_iter().partition(|(reason, _)| ROUTINE.contains(&reason.as_str()));
     let (first, rest) = audit.notes.split_at(audit.notes.len().min(NOTES_IN_VIEW));
     html! {
         p {
@@ -109,7 +134,8 @@ fn account(audit: &Audit) -> Markup {
                 (words::number(audit.rows_kept as f64)) " of " (words::counted(audit.rows_read, "row")) " were kept."
             }
         }
-        @if audit.left_out.total() > 0 { p.notice { "Left out: " (audit.left_out) "." } }
+        @if !doubtful.is_empty() { p.notice { "Left out: " (LeftOut(doubtful)) "." } }
+        @if !routine.is_empty() { p.help { "Passed over, as is usual: " (LeftOut(routine)) "." } }
         @if columns.len() > MOST_COLUMNS {
             details.fold { summary { (words::counted(columns.len(), "column")) } (table) }
         }

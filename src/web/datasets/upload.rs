@@ -8,9 +8,11 @@ use uuid::Uuid;
 
 use super::{kinds_or, reading, under};
 use crate::api::Multipart;
+use crate::dataset::Kind;
 use crate::error::Result;
 use crate::json::Object;
 use crate::service::{MOST_UPLOAD, Service, Upload};
+use crate::store::DatasetVersion;
 use crate::web::{Fields, Form, Page, Path, Visitor, schema, see};
 
 /// Its form is sent as soon as it is given files, if the script runs.
@@ -51,15 +53,17 @@ pub fn upload_form(visitor: &Visitor, form: Form) -> Markup {
     }
 }
 
-pub fn more_files_form(dataset: Uuid, form: Form) -> Markup {
+pub fn more_files_form(dataset: &DatasetVersion, form: Form) -> Markup {
+    let more = match dataset.kind {
+        Kind::Fixations | Kind::Samples => "More recordings, the stimuli's images or a table of labels",
+        Kind::Gestures => "More gestures",
+        Kind::Table => "More rows, with the same columns",
+        Kind::Images => "More images, or a manifest of labels",
+    };
     html! {
-        form #upload .stack method="post" enctype="multipart/form-data" action={ "datasets/" (dataset) "/files" } {
+        form #upload .stack method="post" enctype="multipart/form-data" action={ "datasets/" (dataset.id) "/files" } {
             (form.summary())
-            (drop_zone(
-                "Add files",
-                "More recordings, the stimuli's images or a table of labels. They make a new version.",
-                "Add",
-            ))
+            (drop_zone("Add files", &format!("{more}. They make a new version."), "Add"))
         }
     }
 }
@@ -96,6 +100,6 @@ pub async fn add_files(
         Ok(_) => return Ok(see(format!("datasets/{id}"))),
         Err(error) => Form::mendable(error)?,
     };
-    let body = more_files_form(id, Form::new(&Fields::default(), Some(&error)));
+    let body = more_files_form(&dataset, Form::new(&Fields::default(), Some(&error)));
     Ok(under(&dataset, Page::new("Nothing was added", body)).refused(Some(&error)).into_response())
 }

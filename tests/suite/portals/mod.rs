@@ -7,9 +7,9 @@ mod guard;
 mod imports;
 pub mod mock;
 mod pages;
-mod repository;
+pub mod repository;
 mod schedules;
-mod shelves;
+pub mod shelves;
 mod ticks;
 mod webhooks;
 
@@ -22,10 +22,10 @@ use serde_json::{Value, json};
 use crate::server::harness::{Caller, Database, Server};
 use mock::Mock;
 
-const KEY: &str = "a-portal-key-0123456789";
+pub const KEY: &str = "a-portal-key-0123456789";
 
 /// A server that may reach these mocks.
-fn server_for(database: &Database, mocks: &[&Mock], flags: &[&str]) -> Server {
+pub fn server_for(database: &Database, mocks: &[&Mock], flags: &[&str]) -> Server {
     let hosts = mocks.iter().map(|mock| mock.host()).join(",");
     Server::start(database, &[&["--allow-hosts", &hosts], flags].concat())
 }

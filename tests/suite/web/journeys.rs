@@ -8,7 +8,7 @@ use super::browser::Browser;
 use super::id;
 use crate::common::assert_close;
 use crate::server::harness::{Database, Server, path_of};
-use crate::server::{endless, quick, study};
+use crate::server::{quick, study};
 
 fn shown(server: &Server, browser: &Browser) -> Value {
     server.get(&format!("/api/v1{}", browser.path())).expect(200)
@@ -111,9 +111,10 @@ fn a_refused_upload_keeps_its_files_and_a_long_job_can_be_watched_and_cancelled(
 
     browser.follow("Set up Sequence SVM");
     browser.click(browser.run("return document.querySelector('main summary').textContent").as_str().unwrap());
-    browser.choose("model", endless()["model"].as_str().unwrap());
+    browser.choose("model", "best_cell");
     browser.shows(r#""params":{"model":"best_cell"}"#);
-    browser.fill("permutations", &endless()["permutations"].to_string());
+    // The bar moves after each cell. With many more permutations, a busy machine takes a minute over the first.
+    browser.fill("permutations", "499");
     browser.follow("Run");
     browser.run("window.first = document.querySelector('progress').value");
     browser.until("document.querySelector('progress').value > window.first && progress.innerText.includes('left')");
