@@ -9,6 +9,7 @@ mod events;
 mod output;
 mod prototypes;
 mod roi;
+pub mod schema;
 mod sequence_svm;
 mod similarity;
 

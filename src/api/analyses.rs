@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::schemas;
+use crate::analysis::schema;
 use crate::analysis::{self, Entry};
 use crate::dataset::Kind;
 use crate::service::Service;
@@ -43,5 +43,5 @@ async fn list_analyses() -> Json<&'static Page<Analysis>> {
 
 fn described(entry: &Entry) -> Analysis {
     let Entry { name, summary, kinds, main, .. } = *entry;
-    Analysis { name, summary, kinds: kinds.into(), main_params: main.into(), params: schemas::standalone_params(entry) }
+    Analysis { name, summary, kinds: kinds.into(), main_params: main.into(), params: schema::standalone_params(entry) }
 }

@@ -11,11 +11,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::extract::{Idempotency, Path};
-use super::form::Form;
+use super::extract::Idempotency;
 use super::reply::{self, FileBytes};
 use crate::dataset::Kind;
 use crate::error::Result;
+use crate::http::{Form, Path};
 use crate::service::Service;
 use crate::store::{DatasetFilter, DatasetVersion, Page, User};
 

@@ -6,9 +6,9 @@ use axum::Json;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use super::problem::{self, Problem};
-use super::schemas::{COMPONENTS, params};
+use crate::analysis::schema::{COMPONENTS, params};
 use crate::analysis::{self, Schemas};
+use crate::http::problem::{self, Problem};
 
 #[derive(OpenApi)]
 #[openapi(

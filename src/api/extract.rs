@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use axum::extract::rejection::PathRejection;
-use axum::extract::{FromRequest, FromRequestParts, Request, State};
+use axum::extract::{FromRequest, Request, State};
 use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
@@ -11,8 +10,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
-use super::form::{MOST_TEXT, decoded};
 use crate::error::{Code, Error, Result};
+use crate::http::{MOST_TEXT, decoded};
 use crate::json;
 use crate::service::Service;
 use crate::store::User;
@@ -54,17 +53,6 @@ pub async fn json_body(request: Request, cure: &str) -> Result<serde_json::Value
     })?;
     serde_json::from_str(&decoded("body", &body)?)
         .map_err(|error| Error::new(Code::BadRequest, format!("The body is not JSON: {}. {cure}", json::fault(&error))))
-}
-
-/// A malformed id names nothing, so it is not found.
-#[derive(FromRequestParts)]
-#[from_request(via(axum::extract::Path), rejection(Error))]
-pub struct Path<T>(pub T);
-
-impl From<PathRejection> for Error {
-    fn from(rejection: PathRejection) -> Self {
-        Self::new(Code::NotFound, format!("{}. Use an id exactly as the server gave it.", rejection.body_text()))
-    }
 }
 
 #[derive(IntoParams)]

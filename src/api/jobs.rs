@@ -12,11 +12,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::extract::{Idempotency, Path, Wait, json_body};
-use super::form::{Form, is_multipart};
+use super::extract::{Idempotency, Wait, json_body};
 use super::reply::{self, FileBytes};
 use crate::dataset::Kind;
 use crate::error::{Error, Result};
+use crate::http::{Form, Path, is_multipart};
 use crate::json::{self, Object};
 use crate::service::{Drawing, JobData, Service, Submission};
 use crate::store::{Job, JobFilter, Page, User};

@@ -4,26 +4,18 @@ mod analyses;
 mod datasets;
 mod document;
 mod extract;
-mod form;
 mod health;
 mod jobs;
-mod listen;
-mod observe;
 mod operations;
 mod people;
 mod portals;
-mod problem;
 mod projects;
 mod reply;
 mod schedules;
-mod schemas;
 mod views;
 mod webhooks;
 
-use std::time::Duration;
-
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Router, middleware};
 use tower_http::catch_panic::CatchPanicLayer;
@@ -33,19 +25,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use document::document;
-pub use extract::Path;
-pub use form::{Form as Multipart, MOST_TEXT};
-pub use listen::serve;
-pub use observe::observe;
-pub use schemas::standalone_params;
-pub use views::ReportWriter;
 
-use crate::error::Error;
+use crate::http::{BODY_PATIENCE, problem};
 use crate::service::Service;
 
 const PREFIX: &str = "/api/v1";
-/// How long a request's body may stall.
-pub const BODY_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The routes that need a token.
 fn guarded() -> OpenApiRouter<Service> {
@@ -73,10 +57,6 @@ fn open() -> OpenApiRouter<Service> {
     OpenApiRouter::new().nest(PREFIX, for_monitors())
 }
 
-pub fn after_panic(_: Box<dyn std::any::Any + Send>) -> Response {
-    Error::internal("a handler panicked").into_response()
-}
-
 pub fn router(service: Service) -> Router {
     let reference = Config::from("../openapi.json").validator_url("none");
     let no_sniffing = HeaderValue::from_static("nosniff");
@@ -87,7 +67,7 @@ pub fn router(service: Service) -> Router {
         .route("/api/v1/openapi.json", get(document::serve))
         .merge(SwaggerUi::new("/api/v1/docs").config(reference))
         .route("/api/{*unknown}", any(StatusCode::NOT_FOUND))
-        .layer(CatchPanicLayer::custom(after_panic))
+        .layer(CatchPanicLayer::custom(problem::after_panic))
         .layer(middleware::map_response(problem::for_every_refusal))
         .layer(SetResponseHeaderLayer::overriding(header::X_CONTENT_TYPE_OPTIONS, no_sniffing))
         .layer(RequestBodyTimeoutLayer::new(BODY_PATIENCE))

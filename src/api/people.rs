@@ -9,8 +9,9 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::extract::{Body, Path};
+use super::extract::Body;
 use crate::error::Result;
+use crate::http::Path;
 use crate::service::{Invitation, Invited, Service, Standing};
 use crate::store::{Account, Page, Token, User};
 

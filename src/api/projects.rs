@@ -9,9 +9,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::extract::{Body, Path};
+use super::extract::Body;
 use super::people::Named;
 use crate::error::Result;
+use crate::http::Path;
 use crate::service::Service;
 use crate::store::{Member, Page, Project, Role, User};
 

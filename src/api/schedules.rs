@@ -10,9 +10,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::extract::{Body, Idempotency, Path, Wait};
+use super::extract::{Body, Idempotency, Wait};
 use super::reply::{self, FileBytes};
 use crate::error::Result;
+use crate::http::Path;
 use crate::service::Service;
 use crate::service::portals::{ScheduleChange, ScheduleRequest};
 use crate::store::{Page, Run, RunOutcome, Schedule, ScheduleFilter, User};

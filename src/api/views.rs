@@ -10,14 +10,11 @@ use utoipa_axum::routes;
 use uuid::Uuid;
 
 use super::datasets::Version;
-use super::extract::Path;
 use super::reply;
 use crate::error::Result;
-use crate::service::{Report, Service, Suggestion};
+use crate::http::{Path, ReportWriter};
+use crate::service::{Service, Suggestion};
 use crate::store::{Holdings, Page, User};
-
-/// Writes a report as one HTML file. The pages know how.
-pub type ReportWriter = fn(&Report) -> String;
 
 pub fn routes() -> OpenApiRouter<Service> {
     OpenApiRouter::new()

@@ -12,7 +12,7 @@ use super::quotas::QuotaFlags;
 use super::{Database, LogFormat, Resources, demo};
 use crate::service::{ADMIN, Service, Settings};
 use crate::worker::{self, Errands, Worker};
-use crate::{api, web};
+use crate::{api, http, web};
 
 #[derive(Args)]
 pub struct Serve {
@@ -70,7 +70,8 @@ impl Serve {
         let (quotas, metrics_token) = (self.quotas.settle(), secret("SCANLAB_METRICS_TOKEN"));
         let settings = Settings { public_url, outside, quotas, metrics_token, ..Settings::default() };
         let service = self.process.start(settings).await?;
-        let (address, router) = (listener.local_addr()?, web::router(service.clone(), self.pages)?);
+        let (address, router) =
+            (listener.local_addr()?, web::router(service.clone(), self.pages, api::router(service.clone()))?);
         let supplied = secret("SCANLAB_ADMIN_TOKEN");
         let first = service.ensure_admin(supplied.as_deref()).await?;
         if let Some(link) = service.first_link(&first.admin).await? {
@@ -87,7 +88,7 @@ impl Serve {
                 demo::add_examples(&service, &first.admin, self.process.workers > 0).await;
             }
             println!("Listening on http://{address}\nThe API's reference is at http://{address}/api/v1/docs/");
-            api::serve(listener, router, service.stopping.clone()).await;
+            http::serve(listener, router, service.stopping.clone()).await;
             Ok(())
         };
         let errands = tokio::spawn(Errands::new(service.clone(), Duration::from_secs(self.process.lease)).run());

@@ -10,6 +10,7 @@ use super::events::{fixations_of, methods_of};
 use super::order::quantile;
 use crate::dataset::{Dataset, Filter, Fixation, Fixations, LeftOut, Picture, Recording, Rect, Scene};
 use crate::error::{Error, Result, quoted};
+use crate::words::counted;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -165,11 +166,11 @@ impl<'a> Viewing<'a> {
             outside.map_or("all inside".into(), |count| format!("after leaving out {count} fixations outside"));
         let people = self.scanpaths.iter().map(|path| &path.recording.participant).unique().count();
         format!(
-            "{}We analysed {} scanpaths ({} fixations) of {people} participant{}, {bounds} {frame}.",
+            "{}We analysed {} ({}) of {}, {bounds} {frame}.",
             methods_of(self.dataset),
-            self.scanpaths.len(),
-            self.fixations(),
-            if people == 1 { "" } else { "s" }
+            counted(self.scanpaths.len(), "scanpath"),
+            counted(self.fixations(), "fixation"),
+            counted(people, "participant")
         )
     }
 }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::LONGEST_NAME;
 use super::idempotency::{key_for, sha256_of};
 use super::{Service, Spool, blocking, not_found};
 use crate::dataset::{Dataset, Kind};
@@ -19,8 +20,6 @@ use crate::store::packing::{CHUNK, unpack};
 use crate::store::{
     Change, Contents, DatasetFilter, DatasetVersion, IdempotencyKey, Made, Page, Role, Transaction, User,
 };
-
-const LONGEST_NAME: usize = 500;
 
 /// Files and what the user said of them.
 #[derive(Default)]

@@ -32,7 +32,7 @@ pub use people::{ADMIN, FirstStart, new_secret};
 pub use quotas::Quotas;
 pub use report::{Exhibit, Report, Shown};
 pub use sign_in::{Credential, LINK_DAYS, SESSION_LIFE};
-pub use spool::{MOST_UPLOAD, Spool};
+pub use spool::{LONGEST_NAME, MOST_UPLOAD, Spool};
 
 use crate::analysis::Limits;
 use crate::error::{Code, Error, Result};

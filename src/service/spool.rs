@@ -21,7 +21,7 @@ use crate::store::{Store, StoredFile, Transaction};
 /// For one request, and for all the files of one version.
 pub const MOST_UPLOAD: ByteSize = ByteSize::gib(2);
 const MOST_FILES: usize = 10_000;
-const LONGEST_NAME: usize = 500;
+pub const LONGEST_NAME: usize = 500;
 const KEPT_IN_MEMORY: usize = 4 << 20;
 
 #[derive(Clone, Default)]

@@ -21,8 +21,8 @@ use tower_http::timeout::RequestBodyTimeoutLayer;
 pub use frame::Settings;
 use frame::{Fields, Form, Page, Site, Visitor, guard, parts, see, words};
 
-use crate::api::{self, Path, ReportWriter};
 use crate::error::{Code, Error, Result};
+use crate::http::{self, Path, ReportWriter};
 use crate::service::Service;
 
 type Routes = Vec<(&'static str, MethodRouter<Service>)>;
@@ -40,20 +40,20 @@ pub fn paths() -> Vec<&'static str> {
     guarded().iter().chain(&people::open_routes()).map(|(path, _)| *path).collect()
 }
 
-/// The pages and the API together.
-pub fn router(service: Service, settings: Settings) -> Result<Router> {
+/// The pages, and beside them `api`, which a signed-in browser may read.
+pub fn router(service: Service, settings: Settings, api: Router) -> Result<Router> {
     let site = Arc::new(Site::new(service.clone(), settings)?);
     let routed = |routes: Routes| routes.into_iter().fold(Router::new(), |all, (path, route)| all.route(path, route));
     let pages = routed(guarded())
         .route_layer(middleware::from_fn(guard::require_sign_in))
         .merge(routed(people::open_routes()))
         .fallback(async || Error::new(Code::NotFound, "There is no page at this address."))
-        .layer(CatchPanicLayer::custom(api::after_panic))
+        .layer(CatchPanicLayer::custom(http::problem::after_panic))
         .layer(middleware::from_fn_with_state(site.clone(), guard::around_pages))
-        .layer(RequestBodyTimeoutLayer::new(api::BODY_PATIENCE))
+        .layer(RequestBodyTimeoutLayer::new(http::BODY_PATIENCE))
         .with_state(service.clone());
-    let api = api::router(service.clone())
+    let api = api
         .layer(middleware::from_fn_with_state(site, guard::let_browsers_read))
         .layer(Extension(jobs::as_one_file as ReportWriter));
-    Ok(api.merge(assets::router()).merge(pages).layer(middleware::from_fn_with_state(service, api::observe)))
+    Ok(api.merge(assets::router()).merge(pages).layer(middleware::from_fn_with_state(service, http::observe)))
 }

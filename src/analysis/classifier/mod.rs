@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 pub use artifacts::Extra;
 pub use evaluation::{Cases, Evaluation};
 pub use verdict::Verdict;
-pub use wording::{listed, percent};
+pub use wording::percent;
 
 use crate::error::{Error, Result};
 use crate::learn::one_vs_one::{ClassWeight, Solver};

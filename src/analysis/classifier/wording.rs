@@ -9,20 +9,13 @@ use crate::dataset::simplified;
 use crate::learn::one_vs_one::ClassWeight;
 use crate::learn::permutation::Design;
 use crate::learn::splits::STIMULUS_FOLDS;
+use crate::words::listed;
 
 /// An effect is slight if it covers less than this share of the way from chance to no errors.
 const SLIGHT: f64 = 0.2;
 
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
-}
-
-/// "a, b and c".
-pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
-    match items.into_iter().map(|item| item.to_string()).collect_vec().split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        only => only.map(|(only, _)| only.clone()).unwrap_or_default(),
-    }
 }
 
 fn p(value: f64) -> String {

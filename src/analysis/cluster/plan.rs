@@ -88,8 +88,11 @@ fn check(params: &Cluster) -> Result<()> {
 
 fn fill_columns(params: &mut Cluster, table: &Table) -> Result<()> {
     let named = |parameter, name: &Option<String>| name.as_ref().map(|name| table.column(parameter, name)).transpose();
-    let varies = |label: &&Column| !(0..table.rows()).filter(|&row| !label.is_missing(row)).map(|row| label.code(row)).all_equal();
-    params.label = named("label", &params.label)?.or_else(|| table.find("label").filter(varies)).map(|column| column.name.clone());
+    let varies = |label: &&Column| {
+        !(0..table.rows()).filter(|&row| !label.is_missing(row)).map(|row| label.code(row)).all_equal()
+    };
+    params.label =
+        named("label", &params.label)?.or_else(|| table.find("label").filter(varies)).map(|column| column.name.clone());
     let usual_name = || table.find("title").or_else(|| table.find("name")).or_else(|| id_column(table));
     params.name = named("name", &params.name)?.or_else(usual_name).map(|column| column.name.clone());
     if params.preset.is_some() {

@@ -17,6 +17,7 @@ use crate::error::{Code, Error, Result, quoted, suggest};
 use crate::figure::Figure;
 use crate::gaze::events::{Detected, Detection, Scale, detect, tidy};
 use crate::progress::Progress;
+use crate::words::counted;
 use report::{Measures, Outcome};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -88,7 +89,7 @@ impl Analysis for Events {
             "We analysed {} gaze samples in {}, taken at {} Hz. {} This gave {} fixations and {} saccades; {} of the \
              samples were lost{}. The analysis was run with Scanlab {}.",
             outcome.samples,
-            recordings(outcome.recordings.len()),
+            counted(outcome.recordings.len(), "recording"),
             rate_hz.unwrap_or(0.0),
             self.detection.describe(scale, interval_ms),
             outcome.fixations,
@@ -167,20 +168,16 @@ fn samples_of(dataset: &Dataset) -> Result<&Samples> {
     }
 }
 
-fn recordings(count: usize) -> String {
-    format!("{count} recording{}", if count == 1 { "" } else { "s" })
-}
-
 fn finding(outcome: &Outcome) -> Finding {
     let failed = match outcome.failed.len() {
         0 => String::new(),
-        count => format!(" Detection failed in {}.", recordings(count)),
+        count => format!(" Detection failed in {}.", counted(count, "recording")),
     };
     let sentence = format!(
         "{} fixations and {} saccades were found in {}, with {} of the samples lost.{failed}",
         outcome.fixations,
         outcome.saccades,
-        recordings(outcome.recordings.len()),
+        counted(outcome.recordings.len(), "recording"),
         percent(outcome.data_loss)
     );
     let figures = [

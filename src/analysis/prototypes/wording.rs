@@ -5,11 +5,11 @@ use itertools::Itertools;
 use super::material::Material;
 use super::outcome::{Limits, Outcome, Recommended, Row};
 use crate::analysis::Finding;
-use crate::analysis::classifier::listed;
 use crate::error::quoted;
 use crate::gesture::evaluate::{RANDOM_DRAWS, Split, Study};
 use crate::gesture::recognizer::{Kind, MOST_PERMUTED_STROKES, Rotation};
 use crate::gesture::select::Method;
+use crate::words::{counted, listed};
 
 /// Errors are often below 1%, where one decimal would say too little.
 pub fn percent(share: f64) -> String {
@@ -50,7 +50,7 @@ pub fn methods(outcome: &Outcome, kinds: &[Kind], study: &Study) -> String {
     let repeated = if study.repeats > 1 { format!(", repeated {} times", study.repeats) } else { String::new() };
     let cut = study.max_train.map(|most| format!(" Each training set was cut to at most {most} gestures."));
     format!(
-        "Prototypes were chosen from {n} gestures of {} classes by {participants} writer{} (left out: {}), following \
+        "Prototypes were chosen from {n} gestures of {} classes by {} (left out: {}), following \
          Pittman, Taranta and LaViola (2016), for {}. Sets of {} per class were made by {}, and compared with the whole \
          training set. Error was estimated by {}-fold cross-validation with {dealt}{repeated} (seed {}); selection saw \
          only the training folds.{}{} The smallest set within one standard error of the best was {} with {} at {} per \
@@ -59,7 +59,7 @@ pub fn methods(outcome: &Outcome, kinds: &[Kind], study: &Study) -> String {
          without the {units} tested, the error was {}. The exported set was made again from all the gestures. The \
          analysis was run with Scanlab {}.",
         outcome.classes.len(),
-        if *participants == 1 { "" } else { "s" },
+        counted(*participants, "writer"),
         outcome.left_out,
         listed(recognizers),
         listed(&study.ks),

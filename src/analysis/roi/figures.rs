@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
-use super::view::{View, counted, middle, region_name, sample, sample_note};
+use super::view::{View, middle, region_name, sample, sample_note};
 use crate::dataset::{Fixation, Rect, Shape};
 use crate::figure::{Axis, Colour, ColourBar, Figure, Layer, Panel, Ramp};
 use crate::gaze::areas::Transitions;
 use crate::gaze::letters::{Encoding, character, has_durations};
+use crate::words::counted;
 
 /// More would only hide each other.
 const MOST_FIXATIONS: usize = 1500;

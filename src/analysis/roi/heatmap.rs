@@ -1,11 +1,12 @@
 //! The density of fixations over the stimulus.
 
-use super::view::{View, counted};
+use super::view::View;
 use crate::analysis::Artifact;
 use crate::dataset::csv::Csv;
 use crate::figure::{ColourBar, Figure, Layer, Ramp};
 use crate::gaze::letters::hotspots::smoothed;
 use crate::row;
+use crate::words::counted;
 
 /// Lattice cells to one standard deviation of the smoothing, unless that gives too few or too many.
 const CELLS_PER_DEVIATION: f64 = 2.5;

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::heatmap;
 use super::study::{Measures, Study, stimuli};
-use super::view::{View, counted};
+use super::view::View;
 use crate::analysis::Finding;
 use crate::dataset::{LeftOut, Rect, Region, Shape};
 use crate::error::quoted;
@@ -14,6 +14,7 @@ use crate::gaze::areas::{Dwell, Entropies, Stationary};
 use crate::gaze::letters::{Area, Encoding, NO_LETTER, character};
 use crate::gaze::order;
 use crate::gaze::viewing::Frame;
+use crate::words::counted;
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct RoiResult {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result, quoted, suggest};
 use crate::figure::{Image, Layer, Panel};
 use crate::gaze::letters::{Area, character};
 use crate::gaze::viewing::{Scanpath, Viewing};
+use crate::words::counted;
 
 /// Up to this many labels in the whole study, each has one colour on every stimulus.
 const MOST_FIXED_COLOURS: usize = 8;
@@ -140,11 +141,6 @@ pub fn middle(shape: &Shape) -> [f64; 2] {
 /// "a: face".
 pub fn region_name((letter, name): &(u8, String)) -> String {
     format!("{}: {name}", character(*letter))
-}
-
-/// "1 scanpath", "2 scanpaths".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Takes from each group in turn until `budget` is spent, so that a crowded figure still shows every label.

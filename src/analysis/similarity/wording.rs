@@ -7,9 +7,9 @@ use super::labelling::Labelling;
 use super::measures::{MeasureName, ScanMatchSettings};
 use super::{Outcome, Similarity};
 use crate::analysis::Finding;
-use crate::analysis::classifier::listed;
 use crate::gaze::viewing::Viewing;
 use crate::learn::permutation::{Design, PermutationTest, groups_with_one_label};
+use crate::words::listed;
 
 const SIGNIFICANCE: f64 = 0.05;
 

@@ -208,7 +208,7 @@ impl Contents {
     fn dataset_name(&self) -> String {
         let DatasetVersion { name, kind, .. } = &self.dataset;
         let has_ending = name.rsplit_once('.').is_some_and(|(_, ending)| !ending.contains(' '));
-        let is_file_name = has_ending || self.dataset.contents.files.iter().any(|file| file.name == *name);
+        let is_file_name = has_ending || self.dataset.contents.files.iter().any(|file| name.ends_with(&file.name));
         if is_file_name && !self.sharing.participants { format!("a dataset ({kind})") } else { name.clone() }
     }
 

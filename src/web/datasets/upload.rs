@@ -7,13 +7,13 @@ use maud::{Markup, html};
 use uuid::Uuid;
 
 use super::{kinds_or, reading, under};
-use crate::api::Multipart;
 use crate::dataset::Kind;
 use crate::error::Result;
+use crate::http::Form as Multipart;
 use crate::json::Object;
-use crate::service::{MOST_UPLOAD, Service, Upload};
+use crate::service::{LONGEST_NAME, MOST_UPLOAD, Service, Spool, Upload};
 use crate::store::DatasetVersion;
-use crate::web::{Fields, Form, Page, Path, Visitor, schema, see};
+use crate::web::{Fields, Form, Page, Path, Visitor, schema, see, words};
 
 /// Its form is sent as soon as it is given files, if the script runs.
 pub fn drop_zone(invitation: &str, help: &str, button: &str) -> Markup {
@@ -43,7 +43,7 @@ pub fn upload_form(visitor: &Visitor, form: Form) -> Markup {
                 summary { "Say how to read them" }
                 div.stack {
                     div.fields {
-                        (form.text("name", "Name", "By default, that of the first file."))
+                        (form.text("name", "Name", "By default it follows from the files."))
                         (form.select("kind", "Kind", "", &kinds_or("Automatic")))
                     }
                     (schema::show_all(&reading::for_any_file(), form, &Object::new()))
@@ -68,14 +68,22 @@ pub fn more_files_form(dataset: &DatasetVersion, form: Form) -> Markup {
     }
 }
 
+/// "13 files, with P01.asc". The file's name stands last, where a deposit looks for it to withhold it.
+fn name_of_many(files: &Spool) -> Option<String> {
+    let names = files.files().map(|file| file.name.as_str()).collect_vec();
+    let shown = names.iter().min_by_key(|name| image::ImageFormat::from_path(name).is_ok())?;
+    let name = format!("{}, with {shown}", words::counted(names.len(), "file"));
+    (names.len() > 1 && name.len() <= LONGEST_NAME).then_some(name)
+}
+
 pub async fn make_dataset(State(service): State<Service>, visitor: Visitor, request: Request) -> Result<Response> {
     let settings = reading::for_any_file();
     let known = settings.iter().map(|setting| setting.name.as_str()).chain(["name", "kind"]).collect_vec();
     let Multipart { files, fields } = Multipart::read(request, &known).await?;
     let fields = Fields(fields);
     let stored = async {
-        let (name, kind, options) =
-            (fields.parsed("name")?, fields.parsed("kind")?, schema::values_of(&settings, &fields)?);
+        let name = fields.parsed("name")?.or_else(|| name_of_many(&files));
+        let (kind, options) = (fields.parsed("kind")?, schema::values_of(&settings, &fields)?);
         service
             .upload(&visitor.user, Upload { files, name, kind, options, project: Some(visitor.project.id) }, None)
             .await

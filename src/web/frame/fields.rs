@@ -4,8 +4,8 @@ use axum::extract::{FromRequest, Request};
 use axum::http::Uri;
 use serde::de::DeserializeOwned;
 
-use crate::api::MOST_TEXT;
 use crate::error::{Code, Error, Result};
+use crate::http::MOST_TEXT;
 use crate::json;
 
 /// The query of a GET, or the body of a POST. A name may repeat.

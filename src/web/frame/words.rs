@@ -4,6 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::error::Error;
+pub use crate::words::{counted, number};
 
 const SPELLINGS: [(&str, &str); 22] = [
     ("svm", "SVM"),
@@ -73,26 +74,6 @@ pub fn prose(text: &str) -> Markup {
             }
         }
     }
-}
-
-/// "1 file", "1,200 files".
-pub fn counted(count: impl TryInto<i64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(i64::MAX);
-    format!("{} {noun}{}", number(count as f64), if count == 1 { "" } else { "s" })
-}
-
-/// Whole from 100 up, and otherwise to three significant digits.
-pub fn number(value: f64) -> String {
-    if value != 0.0 && !(1e-4..1e15).contains(&value.abs()) {
-        return format!("{value:.2e}");
-    }
-    if value.fract() != 0.0 && value.abs() < 100.0 {
-        let text = format!("{value:.*}", (2.0 - value.abs().log10().floor()) as usize);
-        return text.trim_end_matches('0').trim_end_matches('.').into();
-    }
-    let digits = format!("{:.0}", value.abs());
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
-    format!("{}{groups}", if value < 0.0 { "−" } else { "" })
 }
 
 /// A result's number, as a percentage if its name says that it is a share.

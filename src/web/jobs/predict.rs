@@ -10,9 +10,9 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{under, values};
-use crate::api::Multipart;
 use crate::dataset::csv::{Cell, Csv};
 use crate::error::Result;
+use crate::http::Form as Multipart;
 use crate::service::{Service, blocking};
 use crate::web::{Page, Path, Visitor, parts, words};
 

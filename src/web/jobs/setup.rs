@@ -31,7 +31,7 @@ impl Setup {
         let (dataset, data) = service.open_dataset(&visitor.user, id, query.number("version")?).await?;
         visitor.require(dataset.project, Role::Editor)?;
         let entry = analysis::find(&name).map_err(|error| Error::new(Code::NotFound, error.detail))?;
-        let mut settings = schema::settings(&crate::api::standalone_params(entry), Some(&data));
+        let mut settings = schema::settings(&analysis::schema::standalone_params(entry), Some(&data));
         settings.sort_by_key(|setting| match setting.control {
             Control::Conditions(_) | Control::Several(_) => 0,
             Control::Json => 2,

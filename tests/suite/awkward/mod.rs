@@ -31,14 +31,23 @@ fn for_each(check: impl Fn(Subject) -> Check) {
 
 fn sane(subject: &Subject) -> Check<Finished> {
     let finished = subject.run().map_err(|error| format!("refused: {error}"))?;
-    eprintln!("SAW {:?} {}: {} {}", std::thread::current().name(), subject.name(), finished.output.finding.sentence, finished.result["notes"]);
+    eprintln!(
+        "SAW {:?} {}: {} {}",
+        std::thread::current().name(),
+        subject.name(),
+        finished.output.finding.sentence,
+        finished.result["notes"]
+    );
     let faults = sanity::faults(subject.entry, &finished);
     if faults.is_empty() { Ok(finished) } else { Err(faults.join("; ")) }
 }
 
 fn refused(subject: &Subject, words: &str) -> Check {
     match subject.run() {
-        Err(Error { code, detail, .. }) if code.status_and_title().0 == 422 && detail.contains(words) => {eprintln!("SAW {:?} {}: REFUSED {detail}", std::thread::current().name(), subject.name()); Ok(())}
+        Err(Error { code, detail, .. }) if code.status_and_title().0 == 422 && detail.contains(words) => {
+            eprintln!("SAW {:?} {}: REFUSED {detail}", std::thread::current().name(), subject.name());
+            Ok(())
+        }
         Err(error) => Err(format!("the refusal does not say {words:?}: {error}")),
         Ok(finished) => Err(format!("not refused: {}", finished.output.finding.sentence)),
     }
@@ -54,7 +63,9 @@ fn sane_unless(subject: &Subject, refusals: &[(&str, &str)]) -> Check {
 
 fn same(got: &Value, right: &Value) -> Check {
     let differing = right.as_object().unwrap().keys().filter(|name| got[name] != right[name]).collect_vec();
-    let shown = differing.iter().map(|name| format!("{name} is {:.150}, not {:.150}", got[name].to_string(), right[name].to_string()));
+    let shown = differing
+        .iter()
+        .map(|name| format!("{name} is {:.150}, not {:.150}", got[name].to_string(), right[name].to_string()));
     if differing.is_empty() { Ok(()) } else { Err(shown.format("; ").to_string()) }
 }
 
@@ -217,8 +228,10 @@ fn a_long_job_stops_when_it_is_cancelled() {
             "roi" | "similarity" => return Ok(()),
             _ => return Err("name parameters that outlast any test".into()),
         };
-        let (entry, dataset, progress) = (subject.entry, subject.import().unwrap().dataset, Arc::new(Progress::default()));
-        let plan = entry.plan(&dataset, params.as_object().unwrap(), Limits::default()).map_err(|error| error.detail)?;
+        let (entry, dataset, progress) =
+            (subject.entry, subject.import().unwrap().dataset, Arc::new(Progress::default()));
+        let plan =
+            entry.plan(&dataset, params.as_object().unwrap(), Limits::default()).map_err(|error| error.detail)?;
         let watched = progress.clone();
         // In a pool of its own, or it would keep the other tests waiting.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();

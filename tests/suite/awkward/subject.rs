@@ -1,8 +1,8 @@
 //! Each analysis with each kind of data that it takes, as a table that a test can spoil.
 
 use itertools::Itertools;
+use scanlab::analysis::schema::standalone_params;
 use scanlab::analysis::{self, Entry, Example};
-use scanlab::api::standalone_params;
 use scanlab::dataset::Kind;
 use scanlab::error::Result;
 use scanlab::import::{File, Imported, import};
@@ -53,7 +53,8 @@ fn quicker(analysis: &str) -> Value {
 
 impl Subject {
     fn new(entry: &'static Entry, kind: Kind, example: &Example, mut params: Value) -> Self {
-        let (tables, pictures): (Vec<_>, _) = example.files.iter().cloned().partition(|file| file.name.ends_with(".csv"));
+        let (tables, pictures): (Vec<_>, _) =
+            example.files.iter().cloned().partition(|file| file.name.ends_with(".csv"));
         let mut reader = csv::Reader::from_reader(&tables[0].bytes[..]);
         let usual = |name| match name {
             "person" | "artist" => "participant",

@@ -43,7 +43,8 @@ fn run(server: &Server, script: &str, folder: &Path) -> Result<String, String> {
         .current_dir(folder)
         .output()
         .unwrap();
-    let [printed, complaints] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [printed, complaints] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     if output.status.success() { Ok(printed) } else { Err(format!("{complaints}{printed:.2000}")) }
 }
 
@@ -67,7 +68,10 @@ fn check(server: &Server, page: &Page, script: &str) -> Result<(), String> {
     }
     let figures = page.links().into_iter().filter_map(|link| link.strip_prefix("images/"));
     let is_saved = |name: &&str| std::fs::read(folder.path().join(name)).is_ok_and(|file| file.starts_with(b"\x89PNG"));
-    figures.filter(|name| *name != "report.png").find(|name| !is_saved(name)).map_or(Ok(()), |name| Err(format!("no command saves {name}")))
+    figures
+        .filter(|name| *name != "report.png")
+        .find(|name| !is_saved(name))
+        .map_or(Ok(()), |name| Err(format!("no command saves {name}")))
 }
 
 #[test]

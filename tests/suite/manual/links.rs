@@ -29,7 +29,8 @@ fn every_relative_link_leads_to_a_file_and_a_heading() {
 fn the_readme_leads_to_every_page_and_each_picture_is_shown() {
     let (readme, pages) = (Page::read(&root().join("README.md")), Page::all());
     let listed = readme.links().into_iter().map(|link| link.split('#').next().unwrap().to_owned()).collect_vec();
-    let wanted = pages[1..].iter().map(Page::name).chain(analysis::ALL.iter().map(|own| format!("docs/{}.md", own.name)));
+    let wanted =
+        pages[1..].iter().map(Page::name).chain(analysis::ALL.iter().map(|own| format!("docs/{}.md", own.name)));
     assert_eq!(wanted.filter(|name| !listed.contains(name)).collect_vec(), [""; 0]);
 
     let shown = pages.iter().flat_map(|page| page.links().into_iter().map(|link| page.path.with_file_name(link)));

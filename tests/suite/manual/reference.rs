@@ -30,8 +30,11 @@ fn page() -> String {
     let mut parts = vec![format!("<!-- Generated from the schemas by {UPDATE} -->"), INTRODUCTION.into()];
     for entry in analysis::ALL.iter() {
         let (name, kinds) = (entry.name, entry.kinds.iter().map(|kind| format!("`{kind}`")).join(" or "));
-        parts.push(format!("## `{name}`\n\n{} It takes a dataset of kind {kinds}. [Tutorial]({name}.md).", entry.summary));
-        parts.push(writer.table(&api::standalone_params(entry), entry.main));
+        parts.push(format!(
+            "## `{name}`\n\n{} It takes a dataset of kind {kinds}. [Tutorial]({name}.md).",
+            entry.summary
+        ));
+        parts.push(writer.table(&analysis::schema::standalone_params(entry), entry.main));
     }
     parts.push("## Options\n\nThese say how [uploaded files](import.md) are read.".into());
     parts.push(writer.table(&writer.named["Options"], &[]));
@@ -58,13 +61,17 @@ impl Writer<'_> {
         let rows = fields.sorted_by_key(|(name, _)| place(name).unwrap_or(main.len())).map(|(name, field)| {
             let bold = if place(name).is_some() { "**" } else { "" };
             let default = match &field["default"] {
-                _ if object["required"].as_array().is_some_and(|names| names.contains(&name[..].into())) => "Required".into(),
+                _ if object["required"].as_array().is_some_and(|names| names.contains(&name[..].into())) => {
+                    "Required".into()
+                }
                 Value::Array(items) if items.is_empty() => String::new(),
                 Value::Object(fields) if fields.is_empty() || fields.values().any(Value::is_null) => String::new(),
                 Value::Null => String::new(),
                 value => format!("`{}`", value.to_string().replace(',', ", ").replace(':', ": ")),
             };
-            let meaning = Some(description(field)).filter(|own| !own.is_empty()).unwrap_or_else(|| description(self.target(field)));
+            let meaning = Some(description(field))
+                .filter(|own| !own.is_empty())
+                .unwrap_or_else(|| description(self.target(field)));
             format!("| {bold}`{name}`{bold} | {} | {default} | {} |", self.takes(field), meaning.replace('|', "\\|"))
         });
         format!("| Name | Takes | Default | Meaning |\n|---|---|---|---|\n{}", rows.format("\n"))

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::Entry;
+use super::Entry;
 use crate::json::Object;
 
 pub const COMPONENTS: &str = "#/components/schemas/";

@@ -46,6 +46,10 @@ impl IntoResponse for Error {
     }
 }
 
+pub fn after_panic(_: Box<dyn std::any::Any + Send>) -> Response {
+    Error::internal("a handler panicked").into_response()
+}
+
 /// The error for one of the framework's own rejections.
 pub fn rejection(status: StatusCode, text: String) -> Error {
     match status {
