@@ -19,6 +19,7 @@ import requests
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("SCANLAB_BINARY", ROOT / "target/release/scanlab"))
 SHARED = ROOT.parent / "shared"
+CORES = len(os.sched_getaffinity(0))
 
 Json = dict[str, Any]
 
@@ -72,6 +73,10 @@ class Server:
         if not self.session.cookies:
             key = self.post(f"/users/{self.get('/me').json()['id']}/link")["link"].split("key=")[1]
             self.session.post(f"{self.url}/welcome", data={"key": key, "later": "yes"}).raise_for_status()
+
+    def cpu_seconds(self) -> float:
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def forget_peak(self) -> None:
         Path(f"/proc/{self.pid}/clear_refs").write_text("5")

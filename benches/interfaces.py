@@ -41,6 +41,18 @@ def time_upload(path: Path, **fields: str) -> tuple[Timing, Json]:
     return Timing(seconds, megabytes, None if "options" in fields else once("/datasets")[0]), reply.json()
 
 
+def time_prediction(server: Server, job: Json, path: Path) -> tuple[Timing, list[Json]]:
+    """The timing of `predict`, which `scanlab run` lacks, and its predictions."""
+    server.sign_in()
+    server.forget_peak()
+    route, files = f"/jobs/{job['id']}/predict", {"file": (path.name, path.read_bytes())}
+    seconds, reply = timed(partial(server.post, route, files=files), 15, 1)
+    timing = Timing(seconds, server.peak_megabytes())
+    timing.form, page = timed(partial(server.session.post, server.url + route, files=files), 5, 0.5)
+    page.raise_for_status()
+    return timing, reply["predictions"]
+
+
 def _by_command(server: Server, analysis: str, dataset: str, params: Json) -> Json:
     paths, fields = server.sources[dataset]
     flags = [f"--{name}={value}" for name, value in fields.items()]

@@ -1,38 +1,33 @@
-"""Measures `prototypes` through a real server: its errors, its speed beside NumPy, and its memory.
-
-cargo build --release && python benches/prototypes.py {errors,speed,predict,memory,paper}
-"""
-
-import os
-
-# The peer's CPU time is divided by the cores, which credits it with perfect scaling and no spinning threads.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+"""Times `prototypes`, its `predict` and the readers of gestures beside NumPy."""
 
 import argparse
-import gzip
 import importlib.util
 import itertools
 import sys
-import tempfile
 import time
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import mean
 from types import ModuleType
+from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
-from harness import SHARED, Json, Server, print_header, print_row, serve, timed
+import pandas as pd
+from harness import CORES, SHARED, serve, timed
+from interfaces import time_job, time_prediction, time_upload
+from prototype_errors import DATA, TITLES, column
+from rows import Row, Timing
+from threadpoolctl import threadpool_limits
 
-DATA = SHARED / "data/gestures"
-TITLES = {"gds": "$1-GDS", "mmg": "MMG", "sign": "SIGN"}
-KS = [1, 2, 3, 4, 5]
-# The first writer of $1-GDS was a pilot.
-FILTERS: dict[str, Json] = {"gds": {"participant": {"not": "s01"}}}
+CLASSES, WRITERS, FOLDS = 16, 10, 5
+TARGETS = {"rmhc": 10, "ga": 10, "swap": 3, "synthesis": 3}
 PEER_NAMES = {"penny_pincher": "penny", "swap": "swap-soft", "synthesis": "lvq"}
 
 
+@cache
 def load_peer() -> ModuleType:
     spec = importlib.util.spec_from_file_location("peer", SHARED / "peers/prototypes.py")
     assert spec and spec.loader
@@ -41,171 +36,126 @@ def load_peer() -> ModuleType:
     return peer
 
 
-def run(server: Server, name: str, dataset: str, **params: object) -> Json:
-    return server.run("prototypes", dataset, {"where": FILTERS.get(name, {})} | params)
+def generate(path: Path, gestures: int) -> Path:
+    """Smooth curves of 64 points, bent by the writer and again in each drawing. A tenth are drawn backwards."""
+    random = np.random.default_rng(gestures)
+    number, waves = np.arange(gestures), np.arange(1, 7)
+    label, writer = number % CLASSES, number // CLASSES % WRITERS
+
+    def bends(*shape: int) -> Any:
+        return random.normal(size=(*shape, len(waves), 2)) @ [1, 1j] / waves
+
+    weights = bends(CLASSES)[label] + 0.25 * bends(CLASSES, WRITERS)[label, writer] + 0.25 * bends(gestures)
+    curves = 100 * weights @ np.cos(np.outer(waves, np.linspace(0, np.pi, 64)))
+    points = np.where(random.random((gestures, 1)) < 0.1, curves[:, ::-1], curves).ravel() + 600 + 600j
+    names = {"gesture_id": number, "participant": np.char.mod("w%d", writer), "label": np.char.mod("c%d", label)}
+    table = pd.DataFrame(names | {"speed": "medium", "stroke": 0}).loc[number.repeat(64)]
+    times = np.tile(16 * np.arange(64), gestures)
+    table.assign(x=points.real.astype(int), y=points.imag.astype(int), t=times).to_csv(path, index=False)
+    return path
 
 
-def column(job: Json, recognizer: str, method: str, field: str = "error") -> list[float]:
-    rows = job["result"]["errors"]
-    return [row[field] for row in rows if (row["recognizer"], row["method"]) == (recognizer, method)]
+def with_numpy(data: Any, recognizer: str, method: str, folds: int) -> tuple[float, float]:
+    """The peer's seconds for five folds at k = 1 to 5, of which it runs the first `folds`, and its mean error.
 
-
-def percents(shares: list[float], digits: int = 2) -> str:
-    return " / ".join(f"{100 * share:.{digits}f}" for share in shares)
-
-
-def errors(options: argparse.Namespace) -> None:
-    """Held-out errors of the default job at k = 1, 3 and 5, and ratios to RMHC's over k = 1 to 5."""
-    methods = ["rmhc", "swap", "synthesis"]
-    print_header("Data", "Recognizer", "Full set", *methods, "swap ÷ rmhc", "synthesis ÷ rmhc")
-    ratios: list[list[float]] = []
-    with serve() as server:
-        for name in options.data:
-            dataset = server.upload(DATA / f"{name}.csv.gz")
-            job = run(server, name, dataset, seed=options.seed, max_rotation=options.max_rotation)
-            for recognizer in ("protractor", "penny_pincher"):
-                full, *found = (column(job, recognizer, method) for method in ["full", *methods])
-                ratios.append([geometric_mean(own) / geometric_mean(found[0]) for own in found[1:]])
-                cells = [percents(own[::2]) for own in [full, *found]] + [f"{ratio:.2f}" for ratio in ratios[-1]]
-                print_row([TITLES[name], recognizer, *cells])
-    print_row(["All", *[""] * 5, *(f"{geometric_mean(own):.2f}" for own in zip(*ratios, strict=True))])
-
-
-@contextmanager
-def plain_csv(name: str, every: int = 1, most: int | None = None) -> Iterator[Path]:
-    """A data set without its pilot, unzipped, and thinned to every nth gesture."""
-    header, *lines = gzip.decompress((DATA / f"{name}.csv.gz").read_bytes()).splitlines(keepends=True)
-    rows = (line for line in lines if b",s01," not in line)
-    gestures = (b"".join(points) for _, points in itertools.groupby(rows, lambda line: line.partition(b",")[0]))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"{name}.csv"
-        path.write_bytes(header + b"".join(itertools.islice(gestures, 0, most and most * every, every)))
-        yield path
-
-
-def speed(options: argparse.Namespace) -> None:
-    """Five folds at k = 1 to 5: on a dataset that is already read, and from the file's bytes."""
-    peer, cores = load_peer(), len(os.sched_getaffinity(0))
-    print_header(
-        "Data", "Recognizer", "Method", "NumPy", "Scanlab", "Ratio", "With reading", "In CPU time", "Errors (%)"
+    Its CPU time is divided by the cores, which credits it with perfect scaling and no spinning threads.
+    """
+    recognizer, method = (PEER_NAMES.get(name, name) for name in (recognizer, method))
+    design = {"k": [1, 2, 3, 4, 5], "split": "writers", "folds": FOLDS, "repeats": folds, "max_train": None, "seed": 0}
+    settings = argparse.Namespace(
+        recognizer=recognizer, methods=[method], csv=Path(), points=16, evaluations=2000, power=12.0, **design
     )
-    for name in options.data:
-        with plain_csv(name, options.every) as path, serve() as server:
-            start = time.process_time()
-            data = peer.read_csv(path, [])
-            reading = (time.process_time() - start) / cores
-            start = time.perf_counter()
-            dataset = server.upload(path)
-            uploading = time.perf_counter() - start
-            for recognizer, method in itertools.product(("penny_pincher", "protractor"), options.methods):
-                settings = argparse.Namespace(
-                    recognizer=PEER_NAMES.get(recognizer, recognizer),
-                    methods=[PEER_NAMES.get(method, method)],
-                    csv=path,
-                    k=KS,
-                    split="writers",
-                    folds=5,
-                    repeats=None,
-                    max_train=None,
-                    points=16,
-                    evaluations=2000,
-                    power=12.0,
-                    seed=0,
-                )
-                start = time.process_time()
-                records = [record for record in peer.evaluate(data, settings) if record["k"]]
-                theirs = (time.process_time() - start) / cores
-                params = {"recognizers": recognizer, "methods": method, "max_rotation": "invariant"}
-                work, before = partial(server.run, "prototypes", dataset, params), cpu_seconds(server)
-                ours, job = min((timed(work, 1) for _ in range(3)), key=lambda timing: timing[0])
-                busy = (cpu_seconds(server) - before) / 3 / cores
-                error = sum(record["errors"] for record in records) / sum(record["tested"] for record in records)
-                times = [f"{theirs:.2f} s", f"{ours:.3f} s"]
-                ratios = [f"{theirs / ours:.1f}x", f"{(theirs + reading) / (ours + uploading):.1f}x"]
-                ratios.append(f"{theirs / busy:.1f}x")
-                both = percents([error, mean(column(job, recognizer, method))])
-                print_row([f"{TITLES[name]} ({len(data.labels)})", recognizer, method, *times, *ratios, both])
+    with threadpool_limits(1):
+        start = time.process_time()
+        load_peer().features(data.paths, recognizer, settings.points)
+        once = time.process_time() - start
+        records = [record for record in load_peer().evaluate(data, settings) if record["k"]]
+        in_folds = time.process_time() - start - 2 * once
+    error = sum(record["errors"] for record in records) / sum(record["tested"] for record in records)
+    return (once + in_folds * FOLDS / folds) / CORES, error
 
 
-def predict(options: argparse.Namespace) -> None:
-    """One call with 1,000 gestures, beside NumPy's read, resample and product on the same prototypes."""
-    peer = load_peer()
-
-    def with_numpy(path: Path, templates: object) -> list[int]:
-        queries = peer.features(peer.read_csv(path, []).paths, "penny", 16)
-        return list(peer.similarity(templates, queries, "penny").argmax(axis=0))
-
-    def with_scanlab(server: Server, job: Json, path: Path) -> list[int]:
-        reply = server.post(f"/jobs/{job['id']}/predict", files={"file": (path.name, path.read_bytes())})
-        return [answer["prototype"] for answer in reply["predictions"]]
-
-    print_header("Data", "NumPy", "Scanlab", "Ratio", "Equal answers")
-    for name in options.data:
-        with plain_csv(name, 4, 1000) as path, serve() as server:
-            job = server.run("prototypes", server.upload(path), {"recognizers": "penny_pincher", "k": 5})
-            export = server.session.get(f"{server.url}/api/v1/jobs/{job['id']}/artifacts/prototypes.json").json()
-            vectors = np.array([prototype["vector"] for prototype in export["prototypes"]], np.float32)
-            theirs, expected = timed(partial(with_numpy, path, vectors.view(np.complex64)), 15)
-            ours, answers = timed(partial(with_scanlab, server, job, path), 15)
-            times = [f"{1000 * seconds:.1f} ms" for seconds in (theirs, ours)]
-            print_row([TITLES[name], *times, f"{theirs / ours:.1f}x", np.sum(np.equal(expected, answers))])
-
-
-def memory(options: argparse.Namespace) -> None:
-    """The server's peak over its whole life: upload, then one job at k = 5 with both default recognizers."""
-    print_header("Data", "Method", "Job", "Peak after upload", "Peak")
-    for name, method in itertools.product(options.data, options.methods):
-        with serve() as server:
-            dataset = server.upload(DATA / f"{name}.csv.gz")
-            before = server.peak_megabytes()
-            seconds = run(server, name, dataset, methods=method, k=5)["timings"]["run_ms"] / 1000
-            print_row(
-                [TITLES[name], method, f"{seconds:.1f} s", f"{before:.0f} MB", f"{server.peak_megabytes():.0f} MB"]
-            )
-
-
-def cpu_seconds(server: Server) -> float:
-    user, system = Path(f"/proc/{server.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def paper(options: argparse.Namespace) -> None:
-    """The experiment of Pittman, Taranta and LaViola (2016), on random splits. Cells hold k = 1, 3 and 5."""
-    names = ["Splits", "Full set", "Random", "RMHC", "GA", "Reduction, RMHC", "Reduction, GA"]
-    print_header("Data", "Recognizer", *names, "Memory saved", "Time saved", "CPU")
+def compare(path: Path, title: str) -> Iterator[Row]:
+    data = load_peer().read_csv(path, [])
+    is_small = len(data.labels) < 2000
     with serve() as server:
-        for name in options.data:
-            dataset = server.upload(DATA / f"{name}.csv.gz")
-            for recognizer in options.recognizers:
-                before = cpu_seconds(server)
-                design = {"recognizers": recognizer, "split": "random", "max_rotation": options.max_rotation}
-                job = run(server, name, dataset, methods=["rmhc", "ga"], repeats=options.repeats, **design)
-                spent = cpu_seconds(server) - before
-                # A job times the set that it recommends, so this one is given no choice.
-                timings = run(server, name, dataset, methods="random", k=5, max_train=100, **design)["timings"]
-                cells = [percents(column(job, recognizer, method)[::2]) for method in ("full", "random", "rmhc", "ga")]
-                cells += [percents(column(job, recognizer, m, "error_reduction")[::2], 0) for m in ("rmhc", "ga")]
-                saved = [column(job, recognizer, "rmhc", "memory_reduction")[-1], timings["recognition_time_reduction"]]
-                cells += [percents([share], 1) for share in saved]
-                print_row([TITLES[name], recognizer, 5 * options.repeats, *cells, f"{spent:.0f} s"])
+        dataset = server.upload(path)
+        for method, recognizer in itertools.product(TARGETS, ("penny_pincher", "protractor")):
+            params = {"recognizers": recognizer, "methods": method, "max_rotation": "invariant"}
+            ours, job = time_job(server, "prototypes", dataset, params, everywhere=is_small)
+            seconds, error = with_numpy(data, recognizer, method, FOLDS if is_small else 1)
+            remark = f"errors {mean(column(job, recognizer, method)):.1%} and {error:.1%}"
+            remark += "" if is_small else "; peer on one fold"
+            size = f"{len(data.labels):,} {title}"
+            yield Row(f"`{method}`, {recognizer}", size, ours, "NumPy", seconds, TARGETS[method], remark)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (errors, speed, predict, memory, paper)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("--data", nargs="+", choices=TITLES)
-    parser.add_argument("--methods", nargs="+", default=["rmhc", "ga", "swap", "synthesis"], help="speed, memory")
-    parser.add_argument("--every", type=int, default=1, help="speed: use every nth gesture")
-    parser.add_argument("--seed", type=int, default=0, help="errors")
-    parser.add_argument("--max-rotation", type=float, help="errors, paper: by default chosen on the training set")
-    parser.add_argument("--recognizers", nargs="+", default=["protractor", "n_protractor", "penny_pincher"])
-    parser.add_argument("--repeats", type=int, default=1, help="paper: repeats of five folds")
-    options = parser.parse_args()
-    # The peer's matrices of all pairs would take 6 GB on SIGN.
-    options.data = options.data or {"speed": ["gds", "mmg"], "memory": ["sign"]}.get(options.part, list(TITLES))
-    parts[options.part](options)
+def generated(folder: Path, scale: int) -> Iterator[Row]:
+    return compare(generate(folder / "gestures.csv", 960 * scale), "gestures")
 
 
-if __name__ == "__main__":
-    main()
+def recorded(folder: Path, scale: int) -> Iterator[Row]:
+    """How much a search can skip depends on how people really draw."""
+    for name in ("gds", "mmg") if scale == 1 else ():
+        table = pd.read_csv(DATA / f"{name}.csv.gz", keep_default_na=False)
+        table[table["participant"] != "s01"].to_csv(folder / "gestures.csv", index=False)
+        yield from compare(folder / "gestures.csv", f"of {TITLES[name]}")
+
+
+def memory(folder: Path, scale: int) -> Iterator[Row]:
+    """The peer's matrices of all pairs would take 6 GB here."""
+    if scale == 1:
+        with serve() as server:
+            dataset = server.upload(DATA / "sign.csv.gz")
+            params = {"methods": [*TARGETS, "k_medoids"], "k": 5, "folds": 2}
+            seconds, _ = timed(partial(server.run, "prototypes", dataset, params), 1)
+            ours = Timing(seconds, server.peak_megabytes())
+        yield Row("Five methods, k = 5, two folds", "33,154 of SIGN", ours, remark="the peak includes the upload")
+
+
+def predict(folder: Path, scale: int) -> Iterator[Row]:
+    """Beside NumPy's read, resample and product on the same prototypes."""
+    peer, path = load_peer(), generate(folder / "gestures.csv", 1000 * scale)
+    with serve() as server:
+        params = {"recognizers": "penny_pincher", "methods": "rmhc", "k": 5}
+        job = server.run("prototypes", server.upload(path), params)
+        ours, answers = time_prediction(server, job, path)
+        export = server.get(f"/jobs/{job['id']}/artifacts/prototypes.json").json()
+    templates = np.array([prototype["vector"] for prototype in export["prototypes"]], np.float32).view(np.complex64)
+
+    def nearest() -> Any:
+        queries = peer.features(peer.read_csv(path, []).paths, "penny", 16)
+        return peer.similarity(templates, queries, "penny").argmax(axis=0)
+
+    seconds, expected = timed(nearest, 15, 1)
+    equal = np.mean(expected == [answer["prototype"] for answer in answers])
+    assert equal > 0.99, "the nearest prototypes differ from NumPy's"
+    yield Row("`predict`, prototypes", f"{len(answers):,} gestures", ours, "NumPy", seconds, 2, f"{equal:.1%} equal")
+
+
+def readers(folder: Path, scale: int) -> Iterator[Row]:
+    path, logs = generate(folder / "gestures.csv", 4800 * scale), folder / "logs.zip"
+    ours, reply = time_upload(path)
+    seconds, data = timed(partial(load_peer().read_csv, path, []), 3, 1)
+    assert reply["summary"]["gestures"] == len(data.paths)
+    yield Row("Upload gestures, CSV", f"{len(data.paths):,} gestures", ours, "NumPy", seconds)
+
+    with zipfile.ZipFile(logs, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for number, curve in enumerate(data.paths[: 960 * scale]):
+            name, writer = f"{chr(97 + data.labels[number])}{number}", data.writers[number]
+            points = (f'<Point X="{at.real:.0f}" Y="{at.imag:.0f}" T="{16 * n}" />\n' for n, at in enumerate(curve))
+            log = f'<Gesture Name="{name}" Subject="{writer}" Speed="fast">\n{"".join(points)}</Gesture>'
+            archive.writestr(f"s{writer}/fast/{name}.xml", log)
+
+    def with_element_tree() -> list[Any]:
+        with zipfile.ZipFile(logs) as archive:
+            roots = (ElementTree.fromstring(archive.read(name)) for name in archive.namelist())
+            return [np.array([[float(point.attrib[axis]) for axis in "XYT"] for point in root]) for root in roots]
+
+    ours, reply = time_upload(logs)
+    seconds, curves = timed(with_element_tree, 3, 1)
+    assert reply["summary"]["gestures"] == len(curves)
+    yield Row("Upload gestures, zip of XML", f"{len(curves):,} gestures", ours, "ElementTree", seconds)
+
+
+PARTS = (generated, recorded, memory, predict, readers)

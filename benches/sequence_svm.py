@@ -1,33 +1,40 @@
-"""Times `sequence_svm` beside the Python peer, on generated studies and the same cores.
+"""Times `sequence_svm` and its `predict` beside the Python peer, on generated studies."""
 
-cargo build --release && python benches/sequence_svm.py
-"""
-
-import argparse
 import json
 import subprocess
 import sys
-import tempfile
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from harness import SHARED, Json, print_header, print_row, serve, timed
+from harness import SHARED, Json, serve
+from interfaces import time_job, time_prediction
+from rows import Row
 
 FRAME = (1920, 1080)
 ENCODINGS = ("grid", "percentile", "amplitude")
-# People, scanpaths of each, fixations in each, classes.
-STUDIES = {
-    "48x750": (24, 2, 750, 2),
-    "200x65": (20, 10, 65, 2),
-    "1000x15": (100, 10, 15, 2),
-    "200x65x5": (20, 10, 65, 5),
-}
+LIKE_PEER = {"frame": FRAME, "fold_column": "fold", "class_weight": "none", "permutations": 0, "model": "best_cell"}
+ALPHABETS = range(2, 27)
+# Where the peer is slow it is timed on these, whose mean is that of all.
+SOME_ALPHABETS = (4, 24, 17, 11)
 
 
-def generate(path: Path, people: int, trials: int, fixations: int, classes: int) -> None:
+class Study(NamedTuple):
+    people: int
+    trials: int
+    fixations: int
+    classes: int = 2
+
+    def size(self) -> str:
+        classes = f", {self.classes} classes" if self.classes > 2 else ""
+        return f"{self.people * self.trials:,} × {self.fixations:,}{classes}"
+
+
+def generate(path: Path, study: Study) -> Path:
     """Random walks whose step and return to the centre depend a little on the class, and as much on the person."""
+    people, trials, fixations, classes = study
     random = np.random.default_rng(people * fixations + classes)
     tables = []
     for person in range(people):
@@ -44,62 +51,63 @@ def generate(path: Path, people: int, trials: int, fixations: int, classes: int)
             times = {"onset_ms": np.cumsum(durations + 30) - durations, "duration_ms": durations, "fold": person % 10}
             tables.append(pd.DataFrame(names | {"x": x, "y": y} | times))
     pd.concat(tables).to_csv(path, index=False)
+    return path
 
 
-def peer(path: Path, encoding: str, *flags: str) -> Json:
-    """The peer times itself, without starting Python, its pool or reading the file."""
-    script = SHARED / "peers/sequence_svm.py"
-    command = [sys.executable, str(script), str(path), "--frame", *map(str, FRAME), "--encoding", encoding, *flags]
-    report: Json = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    return report
+def peer(path: Path, job: Json, alphabets: Sequence[int], *flags: str) -> tuple[float, str]:
+    """The peer's seconds for a whole sweep like the job's, and how far the two agree.
+
+    It times itself, without starting Python, its pool or reading the file.
+    """
+    script = f"import sequence_svm as peer; peer.ALPHABETS = {list(alphabets)}; peer.main()"
+    design = ["--frame", *map(str, FRAME), "--encoding", *job["params"]["encodings"]]
+    command = [sys.executable, "-B", "-c", script, str(path), *design, *flags]
+    report = json.loads(subprocess.run(command, cwd=SHARED / "peers", capture_output=True, check=True).stdout)
+    ours = [[cell["right"] for cell in job["result"]["sweep"] if cell["alphabet"] == size] for size in alphabets]
+    gaps = np.abs(np.subtract(ours, report["right_by_alphabet_and_ngram"]))
+    assert gaps.max() <= 2, f"a cell differs from the peer's by {gaps.max()} scanpaths"
+    share = "" if alphabets == ALPHABETS else f"; peer on {len(alphabets)} alphabets"
+    return report["seconds"] * len(ALPHABETS) / len(alphabets), f"{np.mean(gaps == 0):.0%} of cells equal{share}"
 
 
-def equal_cells(job: Json, report: Json) -> str:
-    ours = [cell["right"] for cell in job["result"]["sweep"] if cell["encoding"] == report["encoding"]]
-    gaps = np.abs(ours - np.ravel(report["right_by_alphabet_and_ngram"]))
-    return f"{np.mean(gaps == 0):.0%} of cells equal"
-
-
-def compare(name: str, path: Path, jobs: list[str], encodings: list[str]) -> None:
-    def report(job: str, ours: float, theirs: float | None, target: str, remark: str) -> None:
-        beside = [f"{theirs:.2f}", f"{theirs / ours:.1f}x"] if theirs else ["", ""]
-        print_row([name, job, f"{ours:.3f}", *beside, target, remark])
-
+def compare(folder: Path, study: Study, encodings: Sequence[str], usual: bool = False) -> Iterator[Row]:
+    path, scanpaths = generate(folder / "study.csv", study), study.people * study.trials
+    is_small = scanpaths <= 250 and scanpaths * study.fixations < 50_000
     with serve() as server:
-        run = partial(server.run, "sequence_svm", server.upload(path))
-        like_peer = {"frame": FRAME, "fold_column": "fold", "class_weight": "none", "permutations": 0}
-        nested = {}
+        dataset, nested = server.upload(path), []
         for encoding in encodings:
-            seconds, job = timed(partial(run, like_peer | {"model": "best_cell", "encodings": [encoding]}), 9)
-            if "nested" in jobs:
-                theirs = peer(path, encoding, "--nested")
-                nested[encoding] = theirs["seconds"]
-                remark = f"{equal_cells(job, theirs)}; {job['result']['right']} and {theirs['nested_right']} right"
-                report(f"`best_cell`, {encoding}", seconds, theirs["seconds"], "20x", remark)
-        if "usual" in jobs:
-            theirs = peer(path, encodings[-1], "--pipeline", "usual")
-            report("the same, usual pipeline", seconds, theirs["seconds"], "150x", equal_cells(job, theirs))
-        if "default" in jobs:
-            seconds, job = timed(partial(run, {"frame": FRAME}), 3)
-            remark = f"{job['result']['permutations']} permutations; peak {server.peak_megabytes():.0f} MB"
-            target = "2x" if job["result"]["n"] <= 250 else "under 2 GB"
-            all_three = sum(nested.values()) if len(nested) == len(ENCODINGS) else None
-            report("default job", seconds, all_three, target, remark)
+            ours, job = time_job(server, "sequence_svm", dataset, LIKE_PEER | {"encodings": [encoding]})
+            seconds, remark = peer(path, job, ALPHABETS if is_small else SOME_ALPHABETS, "--nested")
+            nested.append(seconds)
+            yield Row(f"`best_cell`, {encoding}", study.size(), ours, "LIBSVM, tuned", seconds, 20, remark)
+        if usual:
+            seconds, remark = peer(path, job, SOME_ALPHABETS, "--pipeline", "usual")
+            yield Row(f"`best_cell`, {encodings[-1]}", study.size(), ours, "scikit-learn", seconds, 150, remark)
+        ours, job = time_job(server, "sequence_svm", dataset, {"frame": FRAME}, everywhere=scanpaths < 100)
+        row = Row("`sequence_svm`, default", study.size(), ours, remark=f"{job['result']['permutations']} permutations")
+        if encodings == ENCODINGS:
+            row.peer, row.peer_seconds = "LIBSVM, tuned", sum(nested)
+        yield row
+        if scanpaths < 100:
+            ours, predictions = time_prediction(server, job, path)
+            assert len(predictions) == scanpaths
+            yield Row("`predict`, default sequence SVM", study.size(), ours)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--study", action="append", choices=STUDIES)
-    parser.add_argument("--job", action="append", choices=["nested", "usual", "default"])
-    parser.add_argument("--encoding", action="append", choices=ENCODINGS)
-    arguments = parser.parse_args()
-    print_header("Study", "Job", "Scanlab (s)", "Peer (s)", "Ratio", "Target", "Answers")
-    with tempfile.TemporaryDirectory() as folder:
-        for name in arguments.study or STUDIES:
-            path = Path(folder) / f"{name}.csv"
-            generate(path, *STUDIES[name])
-            compare(name, path, arguments.job or ["nested", "usual", "default"], arguments.encoding or list(ENCODINGS))
+def published(folder: Path, scale: int) -> Iterator[Row]:
+    return compare(folder, Study(24, 2, 750 * scale), ENCODINGS, usual=scale == 1)
 
 
-if __name__ == "__main__":
-    main()
+def middling(folder: Path, scale: int) -> Iterator[Row]:
+    return compare(folder, Study(20, 10, 65 * scale), ENCODINGS, usual=scale == 1)
+
+
+def multiclass(folder: Path, scale: int) -> Iterator[Row]:
+    return compare(folder, Study(20, 10, 65 * scale, 5), ENCODINGS if scale == 1 else ["amplitude"])
+
+
+def many(folder: Path, scale: int) -> Iterator[Row]:
+    return compare(folder, Study(100, 10, 15 * scale), ["amplitude"] if scale == 1 else [])
+
+
+PARTS = (published, middling, multiclass, many)
