@@ -17,9 +17,23 @@ pub fn number(value: f64) -> String {
         let text = format!("{value:.*}", (2.0 - value.abs().log10().floor()) as usize);
         return text.trim_end_matches('0').trim_end_matches('.').into();
     }
+    whole(value)
+}
+
+/// "−12,345".
+pub fn whole(value: f64) -> String {
     let digits = format!("{:.0}", value.abs());
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
     format!("{}{groups}", if value < 0.0 { "−" } else { "" })
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// Never "p = 0.000".
+pub fn p_equals(value: f64) -> String {
+    format!("p = {value:.*}", if value < 0.001 { 5 } else { 3 })
 }
 
 /// "a, b and c".

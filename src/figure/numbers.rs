@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::words::whole;
+
 /// JSON has no NaN: whatever is not finite is stored as null, and is not drawn.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Numbers(Vec<f64>);
@@ -67,7 +69,7 @@ impl Format {
         let digits = if value.abs() < step * 1e-6 {
             "0".into()
         } else if (9999.5..1e15).contains(&value.abs()) && (0.0..7.0).contains(&last_digit) {
-            in_thousands(value)
+            whole(value)
         } else if (-5.0..7.0).contains(&last_digit) || (1e-3..1e6).contains(&value.abs()) {
             format!("{value:.*}", -last_digit.min(0.0) as usize)
         } else {
@@ -75,10 +77,4 @@ impl Format {
         };
         digits.replace('-', "−") + unit
     }
-}
-
-fn in_thousands(value: f64) -> String {
-    let digits = format!("{:.0}", value.abs());
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","))
 }

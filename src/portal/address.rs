@@ -83,8 +83,7 @@ fn with_path(url: &Url, segments: &[&str]) -> Url {
 }
 
 pub(super) fn decoded(segment: &str) -> String {
-    let escaped = segment.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-    url::form_urlencoded::parse(escaped.as_bytes()).map(|(text, _)| text).collect()
+    percent_encoding::percent_decode_str(segment).decode_utf8_lossy().into()
 }
 
 fn is_number(text: &str) -> bool {

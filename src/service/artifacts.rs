@@ -1,5 +1,6 @@
 //! A job's tables and figures as files. Figures are stored as data, and drawn here.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use uuid::Uuid;
@@ -47,8 +48,8 @@ pub fn draw(figure: &Figure, media_type: &str, width: Option<u32>) -> Result<Vec
 
 /// Percent-encodes a name as one segment of a path.
 pub fn in_url(name: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
-    name.bytes().map(|byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(name, RESERVED).to_string()
 }
 
 impl Service {

@@ -1,7 +1,8 @@
 //! A verdict in pictures.
 
-use super::{Evaluation, Verdict, percent};
+use super::{Evaluation, Verdict};
 use crate::figure::{Axis, Colour, Figure, Layer, Panel};
+use crate::words::percent;
 
 const BINS: f64 = 30.0;
 

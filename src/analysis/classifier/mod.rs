@@ -17,7 +17,6 @@ use utoipa::ToSchema;
 pub use artifacts::Extra;
 pub use evaluation::{Cases, Evaluation};
 pub use verdict::Verdict;
-pub use wording::percent;
 
 use crate::error::{Error, Result};
 use crate::learn::one_vs_one::{ClassWeight, Solver};
@@ -32,6 +31,7 @@ pub struct Validation {
     /// The column whose groups are never on both sides of a split, or `none`. By default `participant` or `person`.
     pub group: Option<String>,
     /// How many folds the groups are dealt into. By default 10, or the number of groups if that is less.
+    /// `document_type` leaves out one group at a time.
     #[schema(minimum = 2, maximum = 200)]
     pub folds: Option<usize>,
     /// A column that gives the folds, in place of `folds`.

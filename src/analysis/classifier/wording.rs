@@ -9,18 +9,10 @@ use crate::dataset::simplified;
 use crate::learn::one_vs_one::ClassWeight;
 use crate::learn::permutation::Design;
 use crate::learn::splits::STIMULUS_FOLDS;
-use crate::words::listed;
+use crate::words::{listed, p_equals, percent};
 
 /// An effect is slight if it covers less than this share of the way from chance to no errors.
 const SLIGHT: f64 = 0.2;
-
-pub fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
-}
-
-fn p(value: f64) -> String {
-    format!("p = {value:.*}", if value < 0.001 { 5 } else { 3 })
-}
 
 impl Evaluation {
     pub(super) fn groups_noun(&self) -> String {
@@ -50,7 +42,7 @@ impl Evaluation {
             verdict.generalises_to,
             percent(verdict.baselines["majority"])
         );
-        let tested = verdict.p_value.map(|value| format!("; {}", p(value))).unwrap_or_default();
+        let tested = verdict.p_value.map(|value| format!("; {}", p_equals(value))).unwrap_or_default();
         let limit = if self.rests_on_stimuli() { ", for these stimuli alone" } else { "" };
         let untested = if verdict.p_value.is_some() {
             "cannot be tested with so few relabellings"
@@ -147,7 +139,7 @@ impl Evaluation {
              (Ojala and Garriga, 2010): {}. ",
             if test.exact { format!("all {} other", verdict.permutations) } else { verdict.permutations.to_string() },
             if test.within_folds { " within each fold" } else { "" },
-            p(p_value)
+            p_equals(p_value)
         )
     }
 }

@@ -6,12 +6,12 @@ use super::cases::{Chosen, Source};
 use super::outcome::{Outcome, Searched};
 use super::stored::shown;
 use crate::analysis::Artifact;
-use crate::analysis::classifier::percent;
 use crate::dataset::Table;
 use crate::dataset::csv::Csv;
 use crate::figure::{Axis, Colour, Figure, Image, Layer, Panel};
 use crate::learn::svm::{Answers, ScoreKind};
 use crate::row;
+use crate::words::percent;
 
 const MISTAKES_DRAWN: usize = 18;
 

@@ -37,7 +37,7 @@ pub struct Classify {
     /// by default the numeric columns less ids, folds and the label. For images, any of `pixels`, `hog` and `lbp`;
     /// by default the last two.
     features: Option<Features>,
-    /// By default `standard` for a table and `none` for images.
+    /// `standard` is learnt from each split's training rows. It is the default for a table, and `none` for images.
     scale: Option<Scale>,
     /// The kernels to compare. By default both, but only `linear` past 30,000 rows, or 5,000 with text.
     kernels: Option<OneOrMany<KernelName>>,

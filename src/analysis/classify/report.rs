@@ -6,11 +6,11 @@ use super::cases::{Chosen, Source};
 use super::outcome::Outcome;
 use super::plan::MAX_DEFAULT_RBF_TEXT_ROWS;
 use super::{Classify, KernelName};
-use crate::analysis::classifier::{Verdict, percent};
+use crate::analysis::classifier::Verdict;
 use crate::learn::one_vs_one::Solver;
 use crate::learn::svm::calibration::MIN_ROWS_PER_CLASS;
 use crate::learn::svm::{INNER_BLOCKS, Kernel, Multiclass, ScoreKind, Settings};
-use crate::words::listed;
+use crate::words::{listed, percent};
 
 pub fn border_note(border: f64, [least, _]: [f64; 2], verdict: &Verdict) -> Option<String> {
     (least > verdict.baselines["majority"]).then(|| {

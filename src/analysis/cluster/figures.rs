@@ -7,12 +7,12 @@ use rand::Rng;
 use super::Cluster;
 use super::outcome::{Agreement, Outcome};
 use crate::analysis::Artifact;
-use crate::analysis::classifier::percent;
 use crate::dataset::csv::{Cell, Csv};
 use crate::figure::{Axis, Colour, Figure, Layer, Panel};
 use crate::learn::cluster::{Partition, principal_plane, sample_rows};
 use crate::learn::generator;
 use crate::row;
+use crate::words::percent;
 
 const POINTS_DRAWN: usize = 2000;
 /// Past this many clusters a legend is no help, and numbers at the centres name them.

@@ -5,13 +5,13 @@ use itertools::Itertools;
 use super::outcome::{Agreement, Outcome};
 use super::{Cluster, Method, Scale, fit};
 use crate::analysis::Finding;
-use crate::analysis::classifier::percent;
 use crate::error::quoted;
 use crate::features::artwork::MAX_RATIO;
 use crate::features::encoder::Encoder;
 use crate::learn::cluster::library::mixture_rows;
 use crate::learn::cluster::{MAX_K_RESEATED, SILHOUETTE_ROWS};
 use crate::learn::one_vs_one::Solver;
+use crate::words::percent;
 
 /// Kaufman and Rousseeuw's reading of the silhouette: no substantial structure, then weak structure.
 const SILHOUETTE_STEPS: [f64; 2] = [0.25, 0.5];

@@ -12,7 +12,7 @@ use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::classifier::{Cases, Evaluation, Extra, Validation, Verdict, percent};
+use super::classifier::{Cases, Evaluation, Extra, Validation, Verdict};
 use super::{Analysis, Artifact, Cost, Example, Output};
 use crate::dataset::{Dataset, Kind};
 use crate::error::{Error, Result};
@@ -21,6 +21,7 @@ use crate::gaze::window::{FEWEST_FIXATIONS, FeatureSet};
 use crate::json::{self, Object};
 use crate::learn::score;
 use crate::progress::Progress;
+use crate::words::percent;
 use by_person::{Basis, ParticipantScore, UserDependent};
 use machine::{Learner, Trained};
 use windows::Windows;
@@ -43,7 +44,6 @@ pub struct DocumentType {
     features: FeatureSet,
     /// The SVM's cost of an error in training.
     c: f64,
-    // `folds` is by default the number of participants, so that each is left out alone.
     #[serde(flatten)]
     validation: Validation,
     #[serde(flatten)]

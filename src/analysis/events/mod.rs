@@ -10,14 +10,13 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::classifier::percent;
 use super::{Analysis, Artifact, Cost, Example, Finding, Focus, Output};
 use crate::dataset::{Dataset, Filter, Kind, LeftOut, Rect, Samples, usual_rate_hz};
 use crate::error::{Code, Error, Result, quoted, suggest};
 use crate::figure::Figure;
 use crate::gaze::events::{Detected, Detection, Scale, detect, tidy};
 use crate::progress::Progress;
-use crate::words::counted;
+use crate::words::{counted, percent};
 use report::{Measures, Outcome};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

@@ -40,7 +40,7 @@ pub struct Prototypes {
     /// The ways of choosing to compare. By default `random`, `rmhc`, `swap`, and `synthesis` if every recognizer
     /// allows it. Random selection and the full set are always measured, as yardsticks.
     pub methods: Option<OneOrMany<Method>>,
-    /// Prototypes per class.
+    /// Prototypes per class, up to 200.
     pub k: Counts,
     /// `participants` tests on writers never seen, and `random` on other gestures of the same writers. One writer
     /// gets a random split.

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::outcome::SequenceOutcome;
 use super::patterns::Pattern;
 use super::sweep::CellScore;
-use crate::analysis::classifier::percent;
 use crate::figure::{Axis, Colour, ColourBar, Figure, Layer, Panel, Ramp};
+use crate::words::percent;
 
 pub fn sweep(outcome: &SequenceOutcome) -> Figure {
     let best = &outcome.best_cell.score;

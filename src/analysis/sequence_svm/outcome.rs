@@ -10,7 +10,7 @@ use super::model::Stored;
 use super::patterns::{self, Pattern};
 use super::sweep::{CellScore, Fitted, Sweep};
 use super::{SequenceModel, figures};
-use crate::analysis::classifier::{Extra, Verdict, percent};
+use crate::analysis::classifier::{Extra, Verdict};
 use crate::analysis::{Artifact, Output};
 use crate::dataset::Column;
 use crate::dataset::csv::Csv;
@@ -21,7 +21,7 @@ use crate::gaze::viewing::{Frame, Scanpath};
 use crate::learn::one_vs_one::Solver;
 use crate::learn::score::accuracy;
 use crate::row;
-use crate::words::listed;
+use crate::words::{listed, percent};
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct SequenceOutcome {

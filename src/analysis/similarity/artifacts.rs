@@ -15,6 +15,7 @@ use crate::gaze::recurrence::{Recurrence, recurrence};
 use crate::gaze::viewing::{Scanpath, Viewing};
 use crate::progress::Progress;
 use crate::row;
+use crate::words::p_equals;
 
 /// A matrix of more scanpaths than this shows the means of blocks.
 const MOST_ROWS: usize = 100;
@@ -107,7 +108,7 @@ fn matrix(score: &Score, blocks: &[&[usize]], axis: &Axis) -> Figure {
 fn contrast(comparisons: &[Comparison], label: &str) -> Figure {
     let panel = |(some, meaning): (Vec<&Comparison>, &str)| {
         let name = |own: &&Comparison| match own.adjusted_p_value {
-            Some(p_value) => format!("{} (p = {p_value:.3})", own.title),
+            Some(p_value) => format!("{} ({})", own.title, p_equals(p_value)),
             None => own.title.into(),
         };
         let bars =

@@ -9,7 +9,7 @@ use super::{Outcome, Similarity};
 use crate::analysis::Finding;
 use crate::gaze::viewing::Viewing;
 use crate::learn::permutation::{Design, PermutationTest, groups_with_one_label};
-use crate::words::listed;
+use crate::words::{listed, p_equals};
 
 const SIGNIFICANCE: f64 = 0.05;
 
@@ -50,7 +50,7 @@ pub fn notes(tested: Option<(&Labelling, &PermutationTest)>, comparisons: &[Comp
 fn scores(own: &Comparison) -> String {
     let [within, between] = [own.within, own.between].map(|mean| mean.unwrap_or(f64::NAN));
     let digits = if within.abs() < 100.0 { 3 } else { 0 };
-    let tested = own.adjusted_p_value.map(|p_value| format!(", adjusted p = {p_value:.3}")).unwrap_or_default();
+    let tested = own.adjusted_p_value.map(|p_value| format!(", adjusted {}", p_equals(p_value))).unwrap_or_default();
     format!("{} {within:.digits$} within against {between:.digits$} between{tested}", own.title)
 }
 

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::analysis::classifier::percent;
 use crate::store::{Basis, Conclusion, Look, Memory, RunChanges, Shift};
+use crate::words::percent;
 
 /// Why there is something to analyse. Empty if there is nothing.
 pub(super) fn reasons(before: Option<&Basis>, now: &Basis) -> Vec<String> {

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::error::Error;
+use crate::words::percent;
 pub use crate::words::{counted, number};
 
 const SPELLINGS: [(&str, &str); 22] = [
@@ -79,7 +80,7 @@ pub fn prose(text: &str) -> Markup {
 /// A result's number, as a percentage if its name says that it is a share.
 pub fn measure(name: &str, value: f64) -> String {
     let is_share = ["accuracy", "error", "reduction", "loss", "baselines"].iter().any(|ending| name.ends_with(ending));
-    if is_share && value.abs() <= 1.0 { format!("{:.1}%", 100.0 * value) } else { number(value) }
+    if is_share && value.abs() <= 1.0 { percent(value) } else { number(value) }
 }
 
 pub fn duration(seconds: f64) -> String {
