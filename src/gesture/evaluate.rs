@@ -92,6 +92,8 @@ pub struct Tested {
     pub tallies: Vec<Tally>,
     /// The limit on rotation in each split.
     pub rotations: Vec<Rotation>,
+    /// Those of `recognizer`, if the splits found them.
+    floors: Vec<Vec<f32>>,
 }
 
 /// The purposes of random streams.
@@ -151,7 +153,7 @@ impl Study {
         let blank = |arm| Tally { arm, wrong: vec![0.0; corpus.inks.len()], templates: 0.0, bytes: 0.0 };
         let mut tallies = self.arms().into_iter().map(blank).collect_vec();
 
-        let mut waiting = (0..self.splits()).collect_vec();
+        let (mut waiting, mut floors) = ((0..self.splits()).collect_vec(), Vec::new());
         let reached = |left: usize| share.end - (share.end - share.start) * left as f64 / self.splits() as f64;
         while let Some(&first) = waiting.first() {
             let start = reached(waiting.len());
@@ -168,6 +170,9 @@ impl Study {
             for splits in splits.chunks(SPLITS_AT_ONCE) {
                 self.test_splits(corpus, &table, splits, &mut tallies, progress)?;
             }
+            if table.recognizer == recognizer {
+                floors = table.floors;
+            }
         }
         for tally in &mut tallies {
             let tests = (self.repeats * draws(tally.arm)) as f64;
@@ -175,7 +180,7 @@ impl Study {
             tally.templates /= (self.splits() * draws(tally.arm)) as f64;
             tally.bytes /= (self.splits() * draws(tally.arm)) as f64;
         }
-        Ok(Tested { recognizer, tallies, rotations })
+        Ok(Tested { recognizer, tallies, rotations, floors })
     }
 
     /// About how many rows of gaps RMHC and GA would need without floors. GA needs a row again in each generation.
@@ -247,12 +252,13 @@ impl Study {
     pub fn refit(
         &self,
         corpus: &Corpus,
-        recognizer: Recognizer,
+        tested: &Tested,
         method: Method,
         k: usize,
         progress: &Progress,
     ) -> Result<Selection> {
-        let mut table = Table::new(recognizer, &corpus.inks);
+        let mut table = Table::new(tested.recognizer, &corpus.inks);
+        table.floors.clone_from(&tested.floors);
         match method {
             Method::Random => {}
             // Only these ask for more gaps than there are pairs.

@@ -30,7 +30,8 @@ pub struct Table<'a> {
     paths: Option<Vec<Vec<f32>>>,
     /// Every template's gap to every query.
     stored: Option<Vec<Vec<Lanes>>>,
-    floors: Vec<Vec<f32>>,
+    /// For each class, its least gap to each gesture. Empty until they are found.
+    pub(super) floors: Vec<Vec<f32>>,
 }
 
 /// Some gestures of a table, made ready to be queries.
@@ -181,10 +182,6 @@ impl<'a> Table<'a> {
         let classes = labels.iter().max().map_or(0, |last| last + 1);
         self.floors = (0..classes).into_par_iter().map(of_class).collect::<Result<_>>()?;
         Ok(())
-    }
-
-    pub(super) fn floors(&self) -> &[Vec<f32>] {
-        &self.floors
     }
 
     /// For each query, which of `templates` is nearest, and its gap, unless none matches.

@@ -39,7 +39,7 @@ impl<'a> Training<'a> {
         let laid_out = |floors: &Vec<f32>| {
             placed.as_chunks::<LANES>().0.iter().map(|block| Lanes(block.map(|gesture| floors[gesture]))).collect_vec()
         };
-        let floors = table.floors().iter().flat_map(laid_out).collect();
+        let floors = table.floors.iter().flat_map(laid_out).collect();
         Self { table, classes, queries: table.queries(placed), blocks, real, floors }
     }
 
@@ -66,13 +66,16 @@ impl<'a> Training<'a> {
         &self.real
     }
 
+    /// No gesture of `class` is nearer than this to those in `block`.
+    #[inline(always)]
+    pub(super) fn floor(&self, class: usize, block: usize) -> Lanes {
+        *self.floors.get(class * self.blocks.len() + block).unwrap_or(&Lanes::NEG_INFINITY)
+    }
+
     /// False if no gesture of `class` is within `reach` of any in `block`.
     #[inline(always)]
     pub(super) fn could_reach(&self, class: usize, block: usize, reach: Lanes) -> bool {
-        match self.floors.get(class * self.blocks.len() + block) {
-            Some(floor) => floor.any_at_most(reach),
-            None => true,
-        }
+        self.floor(class, block).any_at_most(reach)
     }
 
     /// Fills `gaps` with a row of `blocks` for the gesture at each of `places`, as a template.

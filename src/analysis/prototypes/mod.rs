@@ -112,9 +112,10 @@ impl Analysis for Prototypes {
 
         progress.stage("choosing from everyone's gestures", 1.0 - LAST_STAGES..1.0, corpus.inks.len());
         let chosen = &outcome.recommended;
-        let recognizer = Recognizer::new(chosen.recognizer, chosen.max_rotation);
-        let selection = study.refit(&corpus, recognizer, chosen.method, chosen.k, progress)?;
-        let set = export(&material, &corpus, recognizer, selection);
+        let winner = tested.iter().find(|tested| tested.recognizer.kind == chosen.recognizer);
+        let winner = winner.ok_or_else(|| Error::internal("the recommended recognizer was not tested"))?;
+        let selection = study.refit(&corpus, winner, chosen.method, chosen.k, progress)?;
+        let set = export(&material, &corpus, winner.recognizer, selection);
         let model = serde_json::to_vec(&set)?;
 
         let timings = timings(&corpus, &set, progress)?;

@@ -112,13 +112,14 @@ impl<'a> Judge<'a> {
     fn score(&mut self, genomes: Vec<Genome>, progress: &Progress) -> Result<Vec<(usize, Genome)>> {
         let classes = self.slots.iter().enumerate().filter(|(_, slots)| !slots.is_empty());
         let all = classes.map(|(class, slots)| Genes::new(class, slots.clone(), &genomes)).collect_vec();
-        let mut errors = [Lanes::ZERO; POPULATION];
+        let (mut errors, mut ranked) = ([Lanes::ZERO; POPULATION], Vec::new());
         for genes in &all {
             for stretch in self.training.blocks_of(genes.class).chunks(STRETCH) {
                 progress.check()?;
                 let span = stretch[0]..stretch[0] + stretch.len();
                 vectorised!(self.find_own(genes, span.clone()));
-                for rivals in all.iter().filter(|rivals| rivals.class != genes.class) {
+                vectorised!(self.rank(&all, genes.class, span.clone(), &mut ranked));
+                for &(_, rivals) in &ranked {
                     vectorised!(self.mark_errors(rivals, span.clone()));
                 }
                 vectorised!(for own in &self.own[..span.len()] {
@@ -145,6 +146,25 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Lists the classes that could take any gesture, those that reach deepest first. The odd gestures, which
+    /// every class could take, are then soon known to be errors and expose their blocks no longer.
+    #[inline(always)]
+    fn rank<'g>(&self, all: &'g [Genes], class: usize, span: Range<usize>, ranked: &mut Vec<(f32, &'g Genes)>) {
+        ranked.clear();
+        for rivals in all.iter().filter(|rivals| rivals.class != class) {
+            let (mut depth, mut is_near) = (Lanes::ZERO, false);
+            for (block, &reach) in span.clone().zip(&self.reach) {
+                let floor = self.training.floor(rivals.class, block);
+                depth = depth + (reach - floor).max(Lanes::ZERO);
+                is_near |= floor.any_at_most(reach);
+            }
+            if is_near {
+                ranked.push((depth.sum(), rivals));
+            }
+        }
+        ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    }
+
     /// Marks, for each member, the gestures that the prototypes of another class take.
     #[inline(always)]
     fn mark_errors(&mut self, rivals: &Genes, span: Range<usize>) {
@@ -164,9 +184,12 @@ impl<'a> Judge<'a> {
             }
             if least.any_at_most(self.reach[block - span.start]) {
                 rivals.nearest(&self.gaps[nth..], count, &mut self.nearest);
+                let mut reach = WRONG;
                 for (own, &set) in self.own[block - span.start].iter_mut().zip(&rivals.set_of) {
                     *own = own.if_below(self.nearest[set], *own, WRONG);
+                    reach = own.max(reach);
                 }
+                self.reach[block - span.start] = reach;
             }
         }
     }

@@ -1,8 +1,8 @@
 //! Random-mutation hill climbing on the count of training errors (after Skalak, 1994).
 //!
-//! A mutation is scored on its own class first, and then only on the blocks that a gesture of that class
-//! could take. There it can mend only what the outgoing prototype alone gets wrong, so a bad mutation is
-//! soon given up. The answer is that of scoring every mutation on every gesture.
+//! In other classes a mutation can mend only what the outgoing prototype alone gets wrong. Most are given up
+//! because rivals that are already known take more than that from their own class. The rest are scored only on
+//! the blocks that a gesture of that class could take. The answer is that of scoring every mutation on every gesture.
 
 use std::ops::Range;
 
@@ -59,6 +59,8 @@ struct Climber<'a> {
     own: Vec<Lanes>,
     /// For each gesture, how many prototypes of other classes are at least that near.
     rivals: Vec<Lanes>,
+    /// Each gesture's gap to some prototype of another class, as near as is known, or else infinity.
+    threats: Vec<Lanes>,
     /// For each class and each block of another, whether any of its gestures could be a rival there.
     exposed: Vec<Vec<bool>>,
     trial: Trial,
@@ -84,6 +86,7 @@ impl<'a> Climber<'a> {
             rows: choice.iter().flatten().copied().map(row).collect(),
             own: blank.clone(),
             rivals: blank.clone(),
+            threats: vec![Lanes::INFINITY; blocks],
             exposed: vec![unknown.clone(); choice.len()],
             trial: Trial { row: row(0), own: blank.clone(), rivals: blank.clone(), blocks: Vec::new() },
         };
@@ -105,7 +108,7 @@ impl<'a> Climber<'a> {
     /// For a block of `class`, how many prototypes of other classes are within `own` of each gesture.
     #[inline(always)]
     fn count_rivals(&mut self, class: usize, block: usize, own: Lanes) -> Lanes {
-        let mut count = Lanes::ZERO;
+        let (mut count, mut threat) = (Lanes::ZERO, self.threats[block]);
         for (other, slots) in self.slots.iter().enumerate() {
             if other == class || !self.training.could_reach(other, block, own) {
                 continue;
@@ -114,9 +117,10 @@ impl<'a> Climber<'a> {
                 if !std::mem::replace(&mut row.known[block], true) {
                     self.training.gaps(&[row.place], &[block], &mut row.gaps[block..=block]);
                 }
-                count = count + row.gaps[block].at_most(own);
+                (count, threat) = (count + row.gaps[block].at_most(own), row.gaps[block].min(threat));
             }
         }
+        self.threats[block] = threat;
         count
     }
 
@@ -132,14 +136,23 @@ impl<'a> Climber<'a> {
     fn accepts(&mut self, Mutation { class, slot, place }: Mutation) -> bool {
         let (span, outgoing) = (self.training.span(class), self.slots[class].start + slot);
         self.trial.row.place = place;
-        let own_change = self.change_within(class, outgoing);
-        if !self.spares_others(class, outgoing, own_change) {
+        let relief = self.withdraw(class, outgoing);
+        if (self.least_change_within(class, outgoing) + relief).sum() > 0.0 {
             return false;
+        }
+        let change = self.change_within(class) + relief;
+        if !self.spares_others(change.sum()) {
+            return false;
+        }
+        let Row { gaps, known, .. } = &self.rows[outgoing];
+        for (threat, &gaps, _) in izip!(&mut self.threats, gaps, known).filter(|(.., known)| **known) {
+            *threat = threat.if_below(gaps, *threat, Lanes::INFINITY);
         }
         self.trial.row.known.copy_from_slice(&self.exposed[class]);
         std::mem::swap(&mut self.rows[outgoing], &mut self.trial.row);
         for &block in &self.trial.blocks {
             self.rivals[block] = self.trial.rivals[block];
+            self.threats[block] = self.rows[outgoing].gaps[block].min(self.threats[block]);
         }
         for block in span {
             (self.own[block], self.rivals[block]) = (self.trial.own[block], self.trial.rivals[block]);
@@ -148,15 +161,39 @@ impl<'a> Climber<'a> {
         true
     }
 
-    /// The change in the errors of the mutated class.
+    /// The change in the errors of other classes once the outgoing prototype is gone.
     #[inline(always)]
-    fn change_within(&mut self, class: usize, outgoing: usize) -> Lanes {
+    fn withdraw(&mut self, class: usize, outgoing: usize) -> Lanes {
+        let (Trial { rivals, blocks, .. }, mut change) = (&mut self.trial, Lanes::ZERO);
+        keep_flagged(&self.exposed[class], blocks);
+        for &block in &*blocks {
+            rivals[block] = self.rivals[block] - self.rows[outgoing].gaps[block].at_most(self.own[block]);
+            change = change + (rivals[block].min(ONE) - self.rivals[block].min(ONE));
+        }
+        change
+    }
+
+    /// Finds the mutated class's new gaps, and a lower bound on the change in its errors.
+    #[inline(always)]
+    fn least_change_within(&mut self, class: usize, outgoing: usize) -> Lanes {
         let (span, Trial { row: newcomer, own, .. }) = (self.training.span(class), &mut self.trial);
         self.training.gaps_to_others(&[newcomer.place], span.clone(), &mut newcomer.gaps[span.clone()]);
         let row = |index: usize| &if index == outgoing { &*newcomer } else { &self.rows[index] }.gaps[span.clone()];
         self.training.own_gaps(class, self.slots[class].clone().map(row), &mut own[span.clone()]);
         let mut change = Lanes::ZERO;
         for block in span {
+            let was_wrong = self.rivals[block].min(ONE);
+            let stays_wrong = own[block].if_below(self.own[block], Lanes::ZERO, was_wrong);
+            change = change + (self.threats[block].if_below(own[block], ONE, stays_wrong) - was_wrong);
+        }
+        change
+    }
+
+    /// The change in the errors of the mutated class.
+    #[inline(always)]
+    fn change_within(&mut self, class: usize) -> Lanes {
+        let mut change = Lanes::ZERO;
+        for block in self.training.span(class) {
             // Only a gesture whose gap has changed, and that could have a rival, is counted again.
             let (own, trial, never) = (self.own[block], self.trial.own[block], Lanes::splat(f32::NEG_INFINITY));
             let bound = self.rivals[block].if_below(ONE, own, never);
@@ -171,16 +208,10 @@ impl<'a> Climber<'a> {
         change
     }
 
-    /// Whether the errors in other classes grow by no more than those of the mutated class fall.
+    /// Whether the newcomer takes few enough gestures of other classes to keep `change` from passing zero.
     #[inline(always)]
-    fn spares_others(&mut self, class: usize, outgoing: usize, mut change: Lanes) -> bool {
-        let Trial { row: newcomer, rivals, blocks, .. } = &mut self.trial;
-        keep_flagged(&self.exposed[class], blocks);
-        for &block in &*blocks {
-            rivals[block] = self.rivals[block] - self.rows[outgoing].gaps[block].at_most(self.own[block]);
-            change = change + (rivals[block].min(ONE) - self.rivals[block].min(ONE));
-        }
-        let (mut change, mut fresh) = (change.sum(), [Lanes::ZERO; STRETCH]);
+    fn spares_others(&mut self, mut change: f32) -> bool {
+        let (Trial { row: newcomer, rivals, blocks, .. }, mut fresh) = (&mut self.trial, [Lanes::ZERO; STRETCH]);
         for stretch in blocks.chunks(STRETCH) {
             if change > 0.0 {
                 break;
