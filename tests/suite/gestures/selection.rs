@@ -113,6 +113,20 @@ fn the_genetic_algorithm_keeps_its_best_and_improves() {
 }
 
 #[test]
+fn floors_change_no_choice() {
+    let (dataset, progress) = (simulated(8, 5, 4), Progress::default());
+    let corpus = corpus(&dataset);
+    let mut table = Table::new(Recognizer::new(Kind::Protractor, Rotation::Invariant), &corpus.inks);
+    table.find_floors(&corpus.labels, &progress).unwrap();
+    let train = (50..corpus.inks.len()).collect_vec();
+    let selector = Selector::new(Training::new(&table, &corpus.labels, &train), 300, 7);
+    for (method, k) in iproduct!([Method::Rmhc, Method::Ga], [1, 3]) {
+        let without = select(&corpus, Kind::Protractor, &train, method, k, 300);
+        assert_eq!(selector.select(method, k, 0, &progress).unwrap(), without, "{method}");
+    }
+}
+
+#[test]
 fn swapping_and_medoids_end_where_no_single_swap_helps() {
     let dataset = simulated(6, 3, 3);
     let plain = Plain::new(&dataset);
