@@ -1,7 +1,4 @@
-"""Times imports beside Pooch and pandas, and a night of unchanged schedules, against a mock Zenodo on loopback.
-
-It needs `pip install requests pooch pandas`.
-"""
+"""Times imports beside Pooch and pandas, and a night of unchanged schedules, against a mock Zenodo on loopback."""
 
 import hashlib
 import json
@@ -9,7 +6,8 @@ import multiprocessing
 import sqlite3
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -17,11 +15,12 @@ from pathlib import Path
 import pandas
 import pooch
 import requests
-from harness import Server, print_header, print_row, serve, timed
+from harness import Server, serve, timed
+from rows import Row, Timing
 from simulated import study
 
-# A record's id gives its number of files, and of people in each.
-RECORDS = {"1": (1, 12), "2": (100, 250), "3": (4, 250_000)}
+# The number of files in a record, and of people in each, by its id.
+RECORDS = {"1": (1, 12), "2": (1, 120), "3": (10, 250), "4": (100, 250), "5": (4, 25_000), "6": (4, 250_000)}
 LATENCY = 0.02
 
 
@@ -68,44 +67,55 @@ def with_pooch(site: str, record: str) -> int:
         return len(pandas.concat(map(pandas.read_csv, paths)))
 
 
-def night(server: Server, site: str, database: Path, count: int) -> float:
-    """Seconds from one tick of `count` schedules to the end of the last run."""
-    dataset = server.post("/imports?wait=60", json={"url": f"{site}/records/1"})["result"]["dataset"]
-    for _ in range(count):
-        server.post("/schedules", json={"analysis": "cluster", "dataset": dataset, "params": {"k": 2}})
-    with closing(sqlite3.connect(database, timeout=60, isolation_level=None)) as connection:
+@contextmanager
+def portal_and_server(folder: Path) -> Iterator[tuple[str, Server]]:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Zenodo) as mock:
+        process = multiprocessing.get_context("fork").Process(target=mock.serve_forever, daemon=True)
+        process.start()
+        host = f"127.0.0.1:{mock.server_port}"
+        try:
+            with serve("--allow-hosts", host, "--database-url", f"sqlite://{folder}/db") as server:
+                yield f"http://{host}", server
+        finally:
+            process.terminate()
+
+
+def imports(folder: Path, scale: int) -> Iterator[Row]:
+    pooch.get_logger().setLevel("WARNING")
+    # Made before the mock's process starts, which then has them too.
+    sizes = {record: len(contents(record)[0]) for record in ("135" if scale == 1 else "246")}
+    with portal_and_server(folder) as (site, server):
+        for record, size in sizes.items():
+            server.forget_peak()
+            seconds, rows = timed(partial(with_scanlab, server, site, record))
+            ours = Timing(seconds, server.peak_megabytes())
+            theirs, their_rows = timed(partial(with_pooch, site, record))
+            assert rows == their_rows
+            files = RECORDS[record][0]
+            shown = f"{files} x {size / 1000:,.0f} kB"
+            remark = f"the same rows; the portal answers in {1000 * LATENCY:.0f} ms"
+            yield Row("Import from a portal", shown, ours, "Pooch and pandas", theirs, remark=remark)
+
+
+def night(folder: Path, scale: int) -> Iterator[Row]:
+    """From one tick of all schedules to the end of the last run."""
+    count = 100 * scale
+    with (
+        portal_and_server(folder) as (site, server),
+        closing(sqlite3.connect(folder / "db", timeout=60, isolation_level=None)) as connection,
+    ):
+        dataset = server.post("/imports?wait=60", json={"url": f"{site}/records/1"})["result"]["dataset"]
+        for _ in range(count):
+            server.post("/schedules", json={"analysis": "cluster", "dataset": dataset, "params": {"k": 2}})
         for tick, outcome in enumerate(["ran", "unchanged"]):
             start = time.perf_counter()
             connection.execute("UPDATE schedules SET next_due = ?", [tick])
             while connection.execute("SELECT count(outcome) FROM runs WHERE due_at = ?", [tick]).fetchone()[0] < count:
                 time.sleep(0.05)
-            assert connection.execute("SELECT DISTINCT outcome FROM runs WHERE due_at = ?", [tick]).fetchall() == [
-                (outcome,)
-            ]
-    return time.perf_counter() - start
+            outcomes = connection.execute("SELECT DISTINCT outcome FROM runs WHERE due_at = ?", [tick]).fetchall()
+            assert outcomes == [(outcome,)]
+        ours = Timing(time.perf_counter() - start, server.peak_megabytes())
+    yield Row("A night of schedules", f"{count:,}", ours, remark="all found their data unchanged")
 
 
-def main() -> None:
-    pooch.get_logger().setLevel("WARNING")
-    mock = ThreadingHTTPServer(("127.0.0.1", 0), Zenodo)
-    for record in RECORDS:
-        contents(record)
-    multiprocessing.get_context("fork").Process(target=mock.serve_forever, daemon=True).start()
-    host = f"127.0.0.1:{mock.server_port}"
-    site = f"http://{host}"
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        serve("--allow-hosts", host, "--database-url", f"sqlite://{folder}/db") as server,
-    ):
-        print_header("Files", "MB", "Scanlab (s)", "Pooch and pandas (s)", "Ratio")
-        for record, (count, _) in RECORDS.items():
-            ours, rows = timed(partial(with_scanlab, server, site, record))
-            theirs, their_rows = timed(partial(with_pooch, site, record))
-            assert rows == their_rows
-            size = count * len(contents(record)[0]) / 1e6
-            print_row([count, f"{size:.3g}", f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}"])
-        print(f"\n1,000 unchanged schedules: {night(server, site, Path(folder) / 'db', 1000):.1f} s")
-
-
-if __name__ == "__main__":
-    main()
+PARTS = (imports, night)

@@ -1,11 +1,16 @@
 """Generated gaze, and trackers' exports of any size, for benches/trackers.py."""
 
-from collections.abc import Iterator
+import gzip
+import json
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 Array = np.ndarray[Any, Any]
 SCREEN = (1920, 1080)
@@ -90,3 +95,140 @@ def tobii() -> Iterator[str]:
             f"{time}\t{time + 8_000_000}\t{names}\t{measured % tuple(row)}\t{described[event]}\r\n"
             for time, row, event in zip(times, numbers, events.tolist(), strict=False)
         )
+
+
+def fixations() -> Iterator[str]:
+    """A tidy table, with 20 trials of 1,000 fixations for each person."""
+    random = np.random.default_rng(5)
+    yield "participant,trial,stimulus,x,y,onset_ms,duration_ms\n"
+    for trial in count():
+        x, y = random.uniform(0, SCREEN, (1000, 2)).T.tolist()
+        durations = random.integers(80, 500, 1000)
+        rows = zip(x, y, np.cumsum(durations + 30) - durations, durations.tolist(), strict=True)
+        names = f"P{trial // 20},{trial % 20},image{trial % 20}"
+        yield "".join(f"{names},{x:.1f},{y:.1f},{onset},{duration}\n" for x, y, onset, duration in rows)
+
+
+def samples(random: np.random.Generator, trial: int) -> pd.DataFrame:
+    """Twenty seconds at 250 Hz. Each sample also has the number, start, length and centre of its event."""
+    positions, events = gaze(random, 250, 20)
+    frame = pd.DataFrame(positions.round(2), columns=["x", "y"])
+    frame = frame.assign(ms=20_000 * trial + 4 * frame.index, trial=trial + 1, image=f"image{trial}.png")
+    frame = frame.assign(number=100 * trial + events // 2 + 1, still=events % 2 == 0)
+    event = frame.groupby(events)
+    centres = event[["x", "y"]].transform("mean").round(2).add_prefix("centre_")
+    pupils = random.normal(3, 0.05, len(frame)).round(3)
+    return frame.join(centres).assign(
+        start=event.ms.transform("min"), length=4 * event.ms.transform("size"), pupil=pupils
+    )
+
+
+@dataclass
+class Format:
+    """A table with a row for each of `samples`."""
+
+    name: str
+    separator: str
+    columns: Callable[[pd.DataFrame], dict[str, Any]]
+    # Whether it marks fixations, which are then what is read.
+    has_fixations: bool = False
+
+    def write(self, path: Path, megabytes: int, header: bool = True) -> int:
+        """Gives the number of fixations, or else of samples."""
+        random, rows = np.random.default_rng(6), 0
+        with path.open("w", encoding="utf-8", newline="") as file:
+            for trial in count():
+                own = samples(random, trial)
+                table = pd.DataFrame(self.columns(own))
+                table.to_csv(file, sep=self.separator, index=False, header=header and trial == 0)
+                rows += own.number[own.still].nunique() if self.has_fixations else len(own)
+                if file.tell() >= megabytes * 1e6:
+                    break
+        return rows
+
+
+def _data_viewer(s: pd.DataFrame) -> dict[str, Any]:
+    eye = {"LEFT_GAZE_X": s.x, "LEFT_GAZE_Y": s.y, "LEFT_PUPIL_SIZE": s.pupil, "LEFT_IN_SACCADE": 1 - s.still}
+    return {"RECORDING_SESSION_LABEL": "p1", "TRIAL_INDEX": s.trial, "TIMESTAMP": s.ms, "image": s.image} | eye
+
+
+def _tobii_studio(s: pd.DataFrame) -> dict[str, Any]:
+    still = s[s.still]
+    return {
+        "ParticipantName": "p1",
+        "MediaName": s.image,
+        "RecordingTimestamp": s.ms,
+        "FixationIndex": still.number.astype("Int64"),
+        "GazeEventType": np.where(s.still, "Fixation", "Saccade"),
+        "GazeEventDuration": s.length,
+        "FixationPointX (MCSpx)": still.centre_x,
+        "FixationPointY (MCSpx)": still.centre_y,
+        "GazePointX (ADCSpx)": s.x,
+        "GazePointY (ADCSpx)": s.y,
+        "PupilLeft": s.pupil,
+    }
+
+
+def _smi(s: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "RecordingTime [ms]": s.ms,
+        "Trial": s.trial,
+        "Stimulus": s.image,
+        "Participant": "p1",
+        "Category Group": "Eye",
+        "Category Right": np.where(s.still, "Fixation", "Saccade"),
+        "Index Right": s.number,
+        "Pupil Diameter Right [mm]": s.pupil,
+        "Point of Regard Right X [px]": s.x,
+        "Point of Regard Right Y [px]": s.y,
+    }
+
+
+def _pupil_core(s: pd.DataFrame) -> dict[str, Any]:
+    position = {"norm_pos_x": s.x / SCREEN[0], "norm_pos_y": 1 - s.y / SCREEN[1], "base_data": s.ms.astype(str) + "-0"}
+    return {"gaze_timestamp": 5000 + s.ms / 1000, "world_index": s.ms // 33, "confidence": 0.98} | position
+
+
+def _pupil_cloud(s: pd.DataFrame) -> dict[str, Any]:
+    names = {"section id": s.trial.map("{:032x}".format), "recording id": "f" * 32}
+    return names | {"timestamp [ns]": 1_700_000_000 * 10**9 + s.ms * 10**6, "gaze x [px]": s.x, "gaze y [px]": s.y}
+
+
+def _gazepoint(s: pd.DataFrame) -> dict[str, Any]:
+    fractions = (s[["centre_x", "x", "centre_y", "y"]] / np.repeat(SCREEN, 2)).round(5)
+    return {
+        "MEDIA_ID": s.trial,
+        "MEDIA_NAME": s.image,
+        "TIME(2026/01/01 10:00:00.000)": s.ms % 20_000 / 1000,
+        "FPOGX": fractions.centre_x,
+        "FPOGY": fractions.centre_y,
+        "FPOGS": s.start % 20_000 / 1000,
+        "FPOGD": (s.ms - s.start) / 1000,
+        "FPOGID": s.number,
+        "FPOGV": s.still.astype(int),
+        "BPOGX": fractions.x,
+        "BPOGY": fractions.y,
+    }
+
+
+FORMATS = [
+    Format("Data Viewer sample report", "\t", _data_viewer),
+    Format("Tobii Studio export", "\t", _tobii_studio, has_fixations=True),
+    Format("SMI BeGaze raw data", "\t", _smi, has_fixations=True),
+    Format("Pupil Core gaze", ",", _pupil_core),
+    Format("Pupil Cloud gaze", ",", _pupil_cloud),
+    Format("Gazepoint gaze", ",", _gazepoint, has_fixations=True),
+    Format("table of samples", ",", lambda s: {"trial": s.trial, "time_ms": s.ms % 20_000, "x": s.x, "y": s.y}),
+]
+
+
+def bids(folder: Path, megabytes: int) -> tuple[Path, Path, int]:
+    """The zipped run, its gzipped table alone, and the number of samples."""
+    names, stem = ["timestamp", "x_coordinate", "y_coordinate", "pupil_size"], "sub-01_task-view_recording-eye1_physio"
+    table = Format("BIDS", "\t", lambda s: dict(zip(names, (s.ms, s.x, s.y, s.pupil), strict=True)))
+    rows, packed = table.write(folder / "plain.tsv", megabytes, header=False), folder / f"{stem}.tsv.gz"
+    packed.write_bytes(gzip.compress((folder / "plain.tsv").read_bytes(), 1))
+    with zipfile.ZipFile(folder / "bids.zip", "w") as archive:
+        archive.write(packed, packed.name)
+        archive.writestr(f"{stem}.json", json.dumps({"Columns": names, "SamplingFrequency": 250}))
+    return folder / "bids.zip", packed, rows

@@ -1,89 +1,99 @@
-"""Uploads, event detection and scanpath comparison beside their peers, from request to reply.
+"""Trackers' files and the analyses of gaze beside their peers. The peers work in memory and store nothing."""
 
-pip install requests pandas pymovements remodnav multimatch_gaze rapidfuzz
-cargo build --release && python benches/trackers.py [asc] [tobii] [events] [multimatch] [levenshtein]
-"""
-
-import argparse
-import importlib
 import io
+import json
 import logging
-import tempfile
-import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pymovements
 import tracker_files
-from harness import Json, Server, print_header, print_row, serve, timed
+from harness import Json, Server, serve, timed
+from interfaces import time_job, time_upload
+from multimatch_gaze import docomparison
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+from remodnav import EyegazeClassifier
+from rows import Row
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from tracker_files import SCREEN, Array
 
 DEGREES_A_PIXEL = 0.025
-
-
-def report(job: str, ours: float, peer: str, theirs: float, remark: str) -> None:
-    print_row([job, f"{ours:.3f} s", peer, f"{theirs:.3f} s", f"{theirs / ours:.1f}x", remark])
+# Slow peers are timed on this much, and their time is scaled up.
+PEER_MEGABYTES = 10
+PEER_RECORDINGS = 10
+PEER_PAIRS = 200
 
 
 def table(server: Server, job: Json, name: str) -> pd.DataFrame:
-    reply = server.session.get(f"{server.url}/api/v1/jobs/{job['id']}/artifacts/{name}")
-    return pd.read_csv(io.BytesIO(reply.content))
+    return pd.read_csv(io.BytesIO(server.artifact(job, name)))
 
 
-def upload(path: Path) -> tuple[float, Json, str]:
-    """The median of three uploads, each to a new server, streamed as curl does."""
-
-    def once() -> tuple[float, Json, str]:
-        head = f'--cut\r\nContent-Disposition: form-data; name="file"; filename="{path.name}"\r\n\r\n'.encode()
-        body = b"".join([head, path.read_bytes(), b"\r\n--cut--\r\n"])
-        headers = {"Content-Type": "multipart/form-data; boundary=cut"}
-        with serve() as server:
-            seconds, reply = timed(partial(server.post, "/datasets", data=body, headers=headers), repeats=1)
-            return seconds, reply, f"{server.peak_megabytes():.0f} MB at most"
-
-    return sorted((once() for _ in range(3)), key=lambda run: run[0])[1]
+def asc(folder: Path, scale: int) -> Iterator[Row]:
+    path = tracker_files.write(folder / "all.asc", tracker_files.asc(), 50 * scale)
+    start = tracker_files.write(folder / "start.asc", tracker_files.asc(), PEER_MEGABYTES)
+    ours, reply = time_upload(path)
+    theirs, gaze = timed(lambda: pymovements.gaze.from_asc(start, events=True), repeats=1)
+    assert len(gaze.events.frame) == time_upload(start)[1]["summary"]["rows"]
+    assert path.read_bytes().count(b"EFIX") == reply["summary"]["rows"]
+    theirs *= path.stat().st_size / start.stat().st_size
+    remark = f"the same fixations; peer timed on {PEER_MEGABYTES} MB"
+    yield Row("Upload EyeLink ASC", f"{50 * scale} MB", ours, "pymovements", theirs, 5, remark)
 
 
-def asc(folder: Path, megabytes: int) -> None:
-    import pymovements
-
-    path = folder / f"{megabytes}.asc"
-    ours, reply, memory = upload(path if path.exists() else tracker_files.write(path, tracker_files.asc(), megabytes))
-    theirs, gaze = timed(lambda: pymovements.gaze.from_asc(path, events=True), repeats=1)
-    assert len(gaze.events.frame) == reply["summary"]["rows"]
-    report(f"Upload {megabytes} MB of ASC", ours, "pymovements", theirs, f"the same fixations; {memory}")
-
-
-def tobii(folder: Path, megabytes: int) -> None:
-    path = folder / f"{megabytes}.tsv"
-    ours, reply, memory = upload(path if path.exists() else tracker_files.write(path, tracker_files.tobii(), megabytes))
-    theirs, frame = timed(lambda: pd.read_csv(path, sep="\t"), repeats=3, budget=15)
+def tobii(folder: Path, scale: int) -> Iterator[Row]:
+    path = tracker_files.write(folder / "export.tsv", tracker_files.tobii(), 50 * scale)
+    ours, reply = time_upload(path)
+    theirs, frame = timed(lambda: pd.read_csv(path, sep="\t"), repeats=3)
     fixations = frame.loc[frame["Eye movement type"] == "Fixation", "Eye movement type index"].nunique()
     assert fixations == reply["summary"]["rows"]
-    report(f"Upload {megabytes} MB of Tobii", ours, "pandas.read_csv", theirs, f"the same fixations; {memory}")
+    yield Row("Upload Tobii Pro Lab export", f"{50 * scale} MB", ours, "pandas", theirs, remark="the same fixations")
+
+
+def fixations(folder: Path, scale: int) -> Iterator[Row]:
+    path = tracker_files.write(folder / "fixations.csv", tracker_files.fixations(), 50 * scale)
+    ours, reply = time_upload(path)
+    theirs, rows = timed(lambda: len(pd.read_csv(path)), repeats=3)
+    assert rows == reply["summary"]["rows"]
+    yield Row("Upload table of fixations", f"{50 * scale} MB", ours, "pandas", theirs, remark="the same rows")
+
+
+def readers(folder: Path, scale: int) -> Iterator[Row]:
+    megabytes = 5 * scale
+
+    def row(name: str, upload: Path, rows: int, path: Path, separator: str) -> Row:
+        ours, reply = time_upload(upload)
+        assert reply["summary"]["rows"] == rows, name
+        theirs = timed(lambda: pd.read_csv(path, sep=separator), repeats=3)[0]
+        return Row(f"Upload {name}", f"{megabytes} MB", ours, "pandas", theirs, remark=f"all {reply['kind']} found")
+
+    for own in tracker_files.FORMATS:
+        path = folder / "export.txt"
+        yield row(own.name, path, own.write(path, megabytes), path, own.separator)
+    archive, path, rows = tracker_files.bids(folder, megabytes)
+    yield row("BIDS run", archive, rows, path, "\t")
 
 
 def by_pymovements(detector: str, recordings: list[Array]) -> int:
     """Its array functions, which are quicker than its data frames, and then the fixations' centres."""
-    from pymovements import events
-
-    found = 0
+    found, detect = 0, pymovements.events
     for positions in recordings:
         degrees, times = positions * DEGREES_A_PIXEL, np.arange(len(positions)) * 2
         velocities = np.diff(degrees, axis=0, prepend=degrees[:1]) * 500
-        frame = (events.ivt(velocities, times) if detector == "ivt" else events.idt(degrees, times)).frame
+        frame = (detect.ivt(velocities, times) if detector == "ivt" else detect.idt(degrees, times)).frame
         spans = frame.select("onset", "offset").to_numpy() // 2
         found += len([positions[int(first) : int(last) + 1].mean(axis=0) for first, last in spans])
     return found
 
 
 def by_remodnav(recordings: list[Array]) -> int:
-    from remodnav import EyegazeClassifier
-
     logging.disable(logging.WARNING)
     classifier = EyegazeClassifier(DEGREES_A_PIXEL, 500)
     found = [
@@ -93,31 +103,32 @@ def by_remodnav(recordings: list[Array]) -> int:
     return sum(event["label"] in ("FIXA", "PURS") for events in found for event in events)
 
 
-def events(folder: Path, _megabytes: int) -> None:
-    for module in ("pymovements", "remodnav"):
-        importlib.import_module(module)  # Before the clock starts.
+def events(folder: Path, scale: int) -> Iterator[Row]:
     width_cm = SCREEN[0] * 60 * np.tan(np.radians(DEGREES_A_PIXEL))
-    options = f'{{"screen": {{"width_px": 1920, "height_px": 1080, "width_cm": {width_cm}, "distance_cm": 60}}}}'
-    for trials, seconds in [(13, 10), (30, 60)]:
-        random = np.random.default_rng(3)
-        recordings = [(tracker_files.gaze(random, 500, seconds)[0] * 0.5).round(2) for _ in range(trials)]
-        frames = [
-            pd.DataFrame({"trial": trial, "time_ms": np.arange(len(own)) * 2, "x": own[:, 0], "y": own[:, 1]})
-            for trial, own in enumerate(recordings)
-        ]
-        pd.concat(frames).to_csv(folder / "samples.csv", index=False)
-        peers: list[tuple[str, str, Callable[[], int]]] = [
-            ("ivt", "pymovements", partial(by_pymovements, "ivt", recordings)),
-            ("idt", "pymovements", partial(by_pymovements, "idt", recordings)),
-            ("adaptive", "REMoDNaV", partial(by_remodnav, recordings)),
-        ]
-        with serve() as server:
-            dataset = server.upload(folder / "samples.csv", options=options)
-            for detector, name, peer in peers:
-                ours, job = timed(partial(server.run, "events", dataset, {"detector": detector}), repeats=9)
-                theirs, found = timed(peer, budget=3)
-                remark = f"{job['result']['fixations']} and {found} fixations"
-                report(f"`{detector}` on {500 * seconds * trials:,} samples", ours, name, theirs, remark)
+    screen = {"width_px": SCREEN[0], "height_px": SCREEN[1], "width_cm": width_cm, "distance_cm": 60}
+    random = np.random.default_rng(3)
+    recordings = [(tracker_files.gaze(random, 500, 20)[0] * 0.5).round(2) for _ in range(50 * scale)]
+    frames = [
+        pd.DataFrame({"trial": trial, "time_ms": np.arange(len(own)) * 2, "x": own[:, 0], "y": own[:, 1]})
+        for trial, own in enumerate(recordings)
+    ]
+    pd.concat(frames).to_csv(folder / "samples.csv", index=False)
+    peers = [
+        ("ivt", "pymovements", partial(by_pymovements, "ivt"), len(recordings)),
+        ("idt", "pymovements", partial(by_pymovements, "idt"), PEER_RECORDINGS),
+        ("adaptive", "REMoDNaV", by_remodnav, PEER_RECORDINGS),
+    ]
+    with serve() as server:
+        dataset = server.upload(folder / "samples.csv", options=json.dumps({"screen": screen}))
+        for detector, name, peer, count in peers:
+            ours, job = time_job(server, "events", dataset, {"detector": detector})
+            theirs, wanted = timed(partial(peer, recordings[:count]), budget=1)
+            found = sum(own["fixations"] for own in job["result"]["recordings"][:count])
+            # The detectors differ in how they treat a fixation's edges.
+            assert abs(found - wanted) < 0.1 * wanted, (detector, found, wanted)
+            remark = f"{found:,} and {wanted:,} fixations in the {count} recordings on which the peer was timed"
+            size = f"{sum(map(len, recordings)):,} samples"
+            yield Row(f"`events`, `{detector}`", size, ours, name, theirs * len(recordings) / count, 10, remark)
 
 
 def scanpaths(server: Server, folder: Path, count: int, length: int) -> tuple[str, list[Array]]:
@@ -130,61 +141,116 @@ def scanpaths(server: Server, folder: Path, count: int, length: int) -> tuple[st
     return server.upload(folder / "paths.csv"), paths
 
 
-def multimatch(folder: Path, _megabytes: int) -> None:
-    from multimatch_gaze import docomparison
+def cells(path: Array) -> Array:
+    """Each fixation's place in a grid of five by five."""
+    return (np.minimum(path[:, :2] * 5 // SCREEN, 4) @ [1, 5]).astype(int)
 
-    for count, length in [(100, 15), (48, 65), (8, 200)]:
+
+def multimatch(folder: Path, scale: int) -> Iterator[Row]:
+    for count, length in [(100 * scale, 15), (48 * scale, 65)]:
         with serve() as server:
             dataset, paths = scanpaths(server, folder, count, length)
-            params = {"measures": ["multimatch"], "frame": SCREEN}
-            ours, job = timed(partial(server.run, "similarity", dataset, params), repeats=9)
+            ours, job = time_job(server, "similarity", dataset, {"measures": ["multimatch"], "frame": SCREEN})
             scores = table(server, job, "pairs.csv").iloc[:, 2:].to_numpy()
         fields = [("start_x", float), ("start_y", float), ("duration", float)]
-        records = [np.rec.fromarrays(path.T, dtype=fields) for path in paths]
-        pairs = (docomparison(a, b, screensize=SCREEN) for a, b in combinations(records, 2))
-        theirs, wanted = timed(partial(list, pairs), repeats=1)
-        assert np.allclose(scores, wanted, atol=1e-6)
-        report(f"MultiMatch, {count} scanpaths of {length}", ours, "multimatch_gaze", theirs, "the same scores")
+        pairs = list(combinations([np.rec.fromarrays(path.T, dtype=fields) for path in paths], 2))
+        some = np.linspace(0, len(pairs) - 1, PEER_PAIRS).astype(int)
+        theirs, wanted = timed(partial(list, (docomparison(*pairs[at], screensize=SCREEN) for at in some)), repeats=1)
+        assert np.allclose(scores[some], wanted, atol=1e-6)
+        theirs, remark = theirs * len(pairs) / PEER_PAIRS, f"the same scores; peer timed on {PEER_PAIRS} pairs"
+        yield Row("`similarity`, MultiMatch", f"{count:,} x {length}", ours, "multimatch_gaze", theirs, 100, remark)
 
 
-def levenshtein(folder: Path, _megabytes: int) -> None:
-    from rapidfuzz.distance import Levenshtein
-    from rapidfuzz.process import cdist
+def written(matrix: Array) -> str:
+    a, b = np.triu_indices(len(matrix), 1)
+    return str(pd.DataFrame({"a": a, "b": b, "distance": matrix[a, b]}).to_csv(index=False))
 
-    def as_table(distances: Callable[[], Any]) -> str:
-        matrix = distances()
-        a, b = np.triu_indices(len(matrix), 1)
-        return str(pd.DataFrame({"a": a, "b": b, "distance": matrix[a, b]}).to_csv(index=False))
 
-    for count, length in [(48, 750), (500, 750), (1000, 200), (200, 65), (1000, 15)]:
+def levenshtein(folder: Path, scale: int) -> Iterator[Row]:
+    for count, length in [(48, 750 * scale), (200, 65 * scale), (1000, 15 * scale)]:
         with serve() as server:
             dataset, paths = scanpaths(server, folder, count, length)
-            params = {"measures": ["levenshtein"], "frame": SCREEN}
-            ours, job = timed(partial(server.run, "similarity", dataset, params), repeats=9)
+            ours, job = time_job(server, "similarity", dataset, {"measures": ["levenshtein"], "frame": SCREEN})
             found = table(server, job, "pairs.csv")["levenshtein_distance"]
-        cells = [np.minimum(path[:, :2] * 5 // SCREEN, 4) @ [1, 5] for path in paths]
-        strings = ["".join(chr(97 + int(cell)) for cell in own) for own in cells]
-        distances = partial(cdist, strings, strings, scorer=Levenshtein.distance, workers=-1)
-        theirs, matrix = timed(distances, repeats=9)
+        strings = ["".join(chr(97 + cell) for cell in cells(path)) for path in paths]
+        theirs, matrix = timed(partial(cdist, strings, strings, scorer=Levenshtein.distance, workers=-1), 9, 1.5)
         assert np.array_equal(found, matrix[np.triu_indices(count, 1)])
-        written = timed(partial(as_table, distances), repeats=3)[0]
-        remark = f"the same distances; {written / ours:.1f}x if the peer writes its table too"
-        report(f"Levenshtein, {count} scanpaths of {length}", ours, "RapidFuzz", theirs, remark)
+        with_table = (theirs + timed(partial(written, matrix), repeats=3)[0]) / ours.http
+        remark = f"the same distances; {with_table:.1f}x if the peer writes its table too"
+        yield Row("`similarity`, Levenshtein", f"{count:,} x {length:,}", ours, "RapidFuzz", theirs, 1, remark)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (asc, tobii, events, multimatch, levenshtein)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="by default all")
-    parser.add_argument("--megabytes", type=int, default=500, help="the size of the uploads")
-    parser.add_argument("--keep", type=Path, help="a folder in which the generated uploads are kept")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    print_header("Job", "Scanlab", "Peer", "Its time", "Ratio", "Remarks")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.parts or parts:
-            parts[name](arguments.keep or Path(scratch), arguments.megabytes)
+def measures_by_pandas(paths: list[Array]) -> pd.DataFrame:
+    """Counts, dwell, visits and transitions, written as Scanlab writes them. It draws no figure."""
+    every = np.vstack(paths)
+    path = np.repeat(np.arange(len(paths)), [len(own) for own in paths])
+    frame = pd.DataFrame({"path": path, "cell": cells(every), "ms": every[:, 2]})
+    by_path = frame.groupby("path")
+    frame = frame.assign(onset=by_path.ms.cumsum() - frame.ms, before=by_path.cell.shift())
+    measures = (
+        frame.assign(enters=frame.cell != frame.before)
+        .groupby(["path", "cell"])
+        .agg(count=("ms", "size"), dwell_ms=("ms", "sum"), visits=("enters", "sum"), first=("onset", "first"))
+    )
+    for own in (frame, measures, frame.groupby(["before", "cell"]).size()):
+        own.to_csv()
+    return measures
 
 
-if __name__ == "__main__":
-    main()
+def roi(folder: Path, scale: int) -> Iterator[Row]:
+    with serve() as server:
+        dataset, paths = scanpaths(server, folder, 48, 750 * scale)
+        ours, job = time_job(server, "roi", dataset, {"alphabet": 25, "frame": SCREEN})
+        found = table(server, job, "measures.csv").query("count > 0")
+    theirs, wanted = timed(partial(measures_by_pandas, paths), budget=1.5)
+    assert np.allclose(found[["count", "dwell_ms", "visits"]], wanted[["count", "dwell_ms", "visits"]])
+    yield Row("`roi`", f"48 x {750 * scale:,}", ours, "pandas", theirs, remark="the same counts, dwell and visits")
+
+
+def kunze_features(window: Array) -> list[float]:
+    right, up = np.diff(window * [1, -1], axis=0).T
+    angles = np.degrees(np.arctan2(up, right)) % 360
+    shares = [np.mean(abs((angles - axis + 180) % 360 - 180) <= 25) for axis in (0, 90, 180, 270)]
+    resultant = np.exp(1j * np.radians(angles)).mean()
+    extent = np.hypot(*np.ptp(np.quantile(window, [0.05, 0.95], axis=0), axis=0))
+    (variance, covariance), _ = np.cov(window.T)
+    circular = [np.angle(resultant, deg=True) % 360, 1 - abs(resultant)]
+    return [*shares, angles.mean(), angles.var(), *circular, extent, -covariance / variance]
+
+
+def accuracy_by_scikit_learn(recordings: dict[tuple[int, int], Array]) -> float:
+    windows = [
+        (person, kind, kunze_features(path[start : start + 200]))
+        for (person, kind), path in recordings.items()
+        for start in range(0, len(path) - 199, 50)
+    ]
+    people, kinds, features = map(np.array, zip(*windows, strict=True))
+    model = make_pipeline(StandardScaler(), SVC(gamma="auto", class_weight="balanced"))
+    return float(np.mean(cross_val_predict(model, features, kinds, groups=people, cv=LeaveOneGroupOut()) == kinds))
+
+
+def document_type(folder: Path, scale: int) -> Iterator[Row]:
+    random, length = np.random.default_rng(7), 750 * scale
+    recordings = {}
+    for person in range(8):
+        for kind, line_width in enumerate([600, 680, 760]):
+            line, along = np.divmod(np.cumsum(random.normal(70, 50, length)), line_width * random.uniform(0.92, 1.08))
+            recordings[person, kind] = np.column_stack(
+                [100 + along, 100 + line % 25 * 32 + random.normal(0, 4, length)]
+            )
+    frames = [
+        pd.DataFrame(path, columns=["x", "y"]).assign(participant=person, trial=kind, label=kind, duration_ms=220)
+        for (person, kind), path in recordings.items()
+    ]
+    pd.concat(frames).to_csv(folder / "reading.csv", index=False)
+    params = {"features": "kunze", "step": 50, "permutations": 0, "frame": SCREEN}
+    with serve() as server:
+        ours, job = time_job(server, "document_type", server.upload(folder / "reading.csv"), params)
+    theirs, wanted = timed(partial(accuracy_by_scikit_learn, recordings), budget=1.5)
+    found = job["result"]["accuracy"]
+    assert abs(found - wanted) < 0.03, (found, wanted)
+    remark = f"{found:.1%} and {wanted:.1%} right"
+    yield Row("`document_type`", f"24 x {length:,}", ours, "scikit-learn", theirs, remark=remark)
+
+
+PARTS = (asc, tobii, fixations, readers, events, multimatch, levenshtein, roi, document_type)
