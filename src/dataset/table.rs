@@ -193,31 +193,30 @@ impl Column {
         }
     }
 
-    /// Columns one below another, each with its number of rows. Where there is none, the rows are missing.
-    fn stack(name: String, parts: Vec<(Option<Self>, usize)>) -> Self {
-        let total = parts.iter().map(|(_, rows)| rows).sum();
-        if parts.iter().flat_map(|(column, _)| column).all(|column| matches!(column.values, Values::Numbers(_))) {
+    /// A column of `total` rows, from parts that each start at their row. The rows between them are missing.
+    fn stack(name: String, parts: Vec<(usize, Self)>, total: usize) -> Self {
+        if parts.iter().all(|(_, column)| matches!(column.values, Values::Numbers(_))) {
             let mut all = Vec::with_capacity(total);
-            for (column, rows) in parts {
-                match column.map(|column| column.values) {
-                    Some(Values::Numbers(numbers)) => all.extend(numbers),
-                    _ => all.resize(all.len() + rows, f64::NAN),
-                }
+            for (start, column) in parts {
+                all.resize(start, f64::NAN);
+                all.extend_from_slice(column.as_numbers());
             }
+            all.resize(total, f64::NAN);
             return Self::numbers(name, all);
         }
         let mut all = Texts::default();
-        for (column, rows) in parts {
-            match column {
-                Some(Self { values: Values::Texts(first), .. }) if all.codes.is_empty() => {
+        for (start, column) in parts {
+            all.push_repeated("", start - all.codes.len());
+            match column.values {
+                Values::Texts(first) if start == 0 => {
                     all = first;
-                    all.codes.reserve_exact(total - rows);
+                    all.codes.reserve_exact(total - all.codes.len());
                 }
-                Some(Self { values: Values::Texts(texts), .. }) => all.extend_from(&texts, texts.codes.iter().copied()),
-                Some(numbers) => (0..rows).for_each(|row| all.push(&numbers.text(row))),
-                None => all.push_repeated("", rows),
+                Values::Texts(texts) => all.extend_from(&texts, texts.codes.iter().copied()),
+                Values::Numbers(_) => (0..column.rows()).for_each(|row| all.push(&column.text(row))),
             }
         }
+        all.push_repeated("", total - all.codes.len());
         Self { name, values: Values::Texts(all) }
     }
 }
@@ -265,23 +264,21 @@ impl Table {
         if tables.len() == 1 {
             return tables.remove(0);
         }
-        type Parts = Vec<Option<Column>>;
-        let heights = tables.iter().map(Self::rows).collect_vec();
+        type Parts = Vec<(usize, Column)>;
         // Two columns of one table may have the same simplified name, and are then told apart by their order.
-        let mut stacks: IndexMap<(String, usize), (String, Parts)> = IndexMap::new();
-        for (index, table) in tables.into_iter().enumerate() {
-            let mut seen = foldhash::HashMap::<String, usize>::default();
+        let (mut stacks, mut total) = (IndexMap::<(String, usize), Parts>::new(), 0);
+        for table in tables {
+            let (mut seen, rows) = (foldhash::HashMap::<String, usize>::default(), table.rows());
             for column in table.columns {
                 let name = simplified(&column.name);
                 let twins = *seen.entry(name.clone()).and_modify(|twins| *twins += 1).or_default();
-                let new = || (column.name.clone(), vec![None; heights.len()]);
-                let (_, parts) = stacks.entry((name, twins)).or_insert_with(new);
-                parts[index] = Some(column);
+                stacks.entry((name, twins)).or_default().push((total, column));
             }
+            total += rows;
         }
         let stacked = Vec::from_iter(stacks.into_values())
             .into_par_iter()
-            .map(|(name, parts)| Column::stack(name, parts.into_iter().zip(heights.iter().copied()).collect()));
+            .map(|parts| Column::stack(parts[0].1.name.clone(), parts, total));
         Self { columns: stacked.collect() }
     }
 

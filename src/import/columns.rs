@@ -220,9 +220,12 @@ impl<'a> Mapping<'a> {
 }
 
 /// `name`, or if one of `columns` has it already, `name_2` and so on.
-pub fn unused_name(name: &str, columns: &[Column]) -> String {
-    let candidates = std::iter::once(name.to_string()).chain((2..).map(|number| format!("{name}_{number}")));
-    let mut unused =
-        candidates.filter(|candidate| !columns.iter().any(|column| column.name.eq_ignore_ascii_case(candidate)));
-    unused.next().unwrap_or_default()
+pub fn unused_name<'a>(name: &str, columns: &'a [Column]) -> String {
+    let ending = |column: &'a Column| {
+        let (start, ending) = column.name.split_at_checked(name.len())?;
+        start.eq_ignore_ascii_case(name).then_some(ending)
+    };
+    let taken: foldhash::HashSet<&str> = columns.iter().filter_map(ending).collect();
+    let mut endings = [String::new()].into_iter().chain((2..).map(|number| format!("_{number}")));
+    name.to_string() + &endings.find(|ending| !taken.contains(ending.as_str())).unwrap_or_default()
 }

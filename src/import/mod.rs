@@ -17,6 +17,7 @@ pub mod picture;
 mod recordings;
 mod samples;
 pub mod sheet;
+mod stacking;
 mod stimuli;
 mod table;
 mod time_units;
@@ -50,8 +51,9 @@ pub fn import_within(room: ByteSize, files: &[File], kinds: &[Kind], options: &O
     }
     options.check()?;
     let mut audit = Audit::default();
-    let (pictures, others): (Vec<File>, Vec<File>) =
-        unpack::unpack(files, room, &mut audit)?.into_iter().partition(|file| picture::is_picture(file.bytes.start()));
+    let (pictures, others): (Vec<File>, Vec<File>) = unpack::unpack(files, room, options, &mut audit)?
+        .into_iter()
+        .partition(|file| picture::is_picture(file.bytes.start()));
     let kind = likeliest_kind(&others, &pictures, kinds, options);
     if matches!(kind, Kind::Gestures | Kind::Table) && !pictures.is_empty() {
         audit.note(format!("The upload's {} images were not read.", pictures.len()));

@@ -6,8 +6,8 @@ use std::ops::Range;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-use super::Audit;
 use super::sheet::{Lines, Sheet};
+use super::{Audit, stacking};
 use crate::dataset::{Column, Kind, Table, Values, natural_order};
 use crate::error::{Code, Error, Result, quoted};
 
@@ -62,7 +62,7 @@ fn time_column(kind: Kind) -> usize {
 pub fn assemble(mut parts: Vec<Part>, kind: Kind, audit: &mut Audit) -> Result<Table> {
     name_participants_after_files(&mut parts, audit);
     let starts = parts.iter().scan(0, |next, part| Some(std::mem::replace(next, *next + part.table.rows()))).collect();
-    let mut table = Table::stack(parts.iter_mut().map(|part| std::mem::take(&mut part.table)).collect());
+    let mut table = stacking::stack(parts.iter_mut().map(|part| std::mem::take(&mut part.table)).collect())?;
     if table.rows() == 0 {
         let name = parts.first().map_or("The upload", |part| &part.name);
         let left_out = audit.files.first().map(|file| file.left_out.clone()).unwrap_or_default();

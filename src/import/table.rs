@@ -8,7 +8,7 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::columns::unused_name;
 use super::sheet::{self, Decimal, Sheet, any_number, is_code, is_missing};
-use super::{Audit, File, FileAudit, Options, json_records, libsvm};
+use super::{Audit, File, FileAudit, Options, json_records, libsvm, stacking};
 use crate::dataset::{Column, Table, Values};
 use crate::error::{Code, Error, Result, quoted};
 
@@ -55,7 +55,7 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Tabl
     if !sparse.is_empty() {
         parts.push(libsvm::read(&sparse, audit)?);
     }
-    let mut table = stack(parts, audit);
+    let mut table = stack(parts, audit)?;
     if table.rows() == 0 {
         return Err(Error::new(
             Code::InvalidFile,
@@ -90,9 +90,9 @@ pub(super) fn compose_accents(columns: &mut [Column]) {
 }
 
 /// Joins the tables that have most of the largest one's columns, and sets the others aside.
-fn stack(parts: Vec<Part>, audit: &mut Audit) -> Table {
+fn stack(parts: Vec<Part>, audit: &mut Audit) -> Result<Table> {
     let Some(largest) = parts.iter().position_max_by_key(|part| part.table.rows() * part.table.columns.len()) else {
-        return Table::default();
+        return Ok(Table::default());
     };
     let main = &parts[largest];
     let shared =
@@ -110,7 +110,7 @@ fn stack(parts: Vec<Part>, audit: &mut Audit) -> Table {
         }
         audit.files.push(part.audit);
     }
-    Table::stack(tables)
+    stacking::stack(tables)
 }
 
 fn rename(table: &mut Table, options: &Options, audit: &mut Audit) -> Result<()> {

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use flate2::bufread::MultiGzDecoder;
 use zip::ZipArchive;
 
-use super::{Audit, Contents, File};
+use super::{Audit, Contents, File, Options};
 use crate::error::{Code, Error, Result};
 
 pub const MAX_UNPACKED: ByteSize = ByteSize::gib(2);
@@ -15,12 +15,13 @@ const MAX_NESTING: usize = 4;
 /// Trackers' tables shrink some twenty times. Only a file of next to nothing shrinks this much.
 const MAX_RATIO: u64 = 200;
 /// Up to this, any ratio will do.
-const SMALL: ByteSize = ByteSize::mib(256);
+const SMALL: ByteSize = ByteSize::mib(64);
 
 /// The files inside `files`, sorted by name so that the order of upload changes nothing.
-pub fn unpack(files: &[File], most: ByteSize, audit: &mut Audit) -> Result<Vec<File>> {
+pub fn unpack(files: &[File], most: ByteSize, options: &Options, audit: &mut Audit) -> Result<Vec<File>> {
     let packed: u64 = files.iter().map(|file| file.bytes.size() as u64).sum();
-    let room = most.min(SMALL.max(ByteSize(MAX_RATIO * packed))).as_u64();
+    let plausible = SMALL.max(ByteSize(MAX_RATIO * packed));
+    let room = if options.is_accepted { most } else { most.min(plausible) }.as_u64();
     let mut unpacker = Unpacker { files: Vec::new(), room, entries: 0, audit };
     files.iter().try_for_each(|file| unpacker.open(file.clone(), 0))?;
     unpacker.files.sort_by(|a, b| a.name.cmp(&b.name));

@@ -41,7 +41,7 @@ pub fn read(files: &[File], options: &Options, audit: &mut Audit) -> Result<Gest
     for error in passed_over {
         audit.note(format!("Not read as gestures: {error}"));
     }
-    let mut table = join(parts, audit);
+    let mut table = join(parts, audit)?;
     recordings::unify_case(&mut table.columns[1], audit);
     if case_tells_classes_apart(&table) {
         audit.note("Some writer has labels that differ only in case, so those are taken as different classes.");
@@ -66,9 +66,9 @@ fn case_tells_classes_apart(table: &Table) -> bool {
 }
 
 /// Stacks the parts. A later version's gesture replaces the one with its writer and id.
-fn join(mut parts: Vec<Part>, audit: &mut Audit) -> Table {
+fn join(mut parts: Vec<Part>, audit: &mut Audit) -> Result<Table> {
     if parts.len() == 1 {
-        return parts.remove(0).table;
+        return Ok(parts.remove(0).table);
     }
     let key = |part: &Part, row: usize| [0, 1].map(|column| part.table.columns[column].text(row).into_owned());
     let keys = |part: &Part| Gestures::rows_by_id(&part.table).map(|rows| (key(part, rows.start), rows)).collect_vec();
@@ -92,5 +92,5 @@ fn join(mut parts: Vec<Part>, audit: &mut Audit) -> Table {
             table.columns[0] = Column::texts("gesture_id", ids);
         }
     }
-    Table::stack(parts.into_iter().map(|part| part.table).collect())
+    super::stacking::stack(parts.into_iter().map(|part| part.table).collect())
 }

@@ -15,9 +15,9 @@ use crate::import::FileAudit;
 /// The header is sought among this many rows that are not empty.
 const ROWS_SEARCHED: usize = 100;
 const MAX_COLUMNS: usize = 100_000;
-const MAX_CELLS: usize = 500_000_000;
+pub const MAX_CELLS: usize = 500_000_000;
 /// Up to this many cells, it does not matter how few are filled.
-const FEW_CELLS: usize = 16_000_000;
+pub const FEW_CELLS: usize = 16_000_000;
 const UNITS: [&str; 18] = [
     "ms", "msec", "s", "sec", "us", "µs", "μs", "ns", "px", "pixel", "pixels", "deg", "mm", "cm", "m", "g", "kg", "hz",
 ];
@@ -54,7 +54,7 @@ impl<'a> Builder<'a> {
             sheet: Sheet { audit, name, hints, ..Sheet::default() },
             plan,
             savings: Savings::default(),
-            most_cells: most_cells.clamp(FEW_CELLS, MAX_CELLS),
+            most_cells: if hints.is_accepted { MAX_CELLS } else { most_cells.clamp(FEW_CELLS, MAX_CELLS) },
             waiting: Vec::new(),
             doubtful: Vec::new(),
             repeated: 0,
@@ -105,6 +105,10 @@ impl<'a> Builder<'a> {
         if !self.sheet.columns.is_empty() {
             return self.push_planned(line, count, |column| cleaned(cell(column)));
         }
+        if count > MAX_COLUMNS {
+            let detail = format!("{}: line {line} has more than the limit of {MAX_COLUMNS} columns.", self.sheet.name);
+            return Err(Error::new(Code::TooLarge, detail));
+        }
         let cells = (0..count).map(|column| cleaned(cell(column)));
         if cells.clone().any(|cell| !cell.is_empty()) {
             self.waiting.push((line, cells.map(String::from).collect()));
@@ -132,10 +136,6 @@ impl<'a> Builder<'a> {
         let mut rows = std::mem::take(&mut self.waiting);
         let mut below = rows.split_off(header_position(&rows));
         let (line, mut names) = below.remove(0);
-        if names.len() > MAX_COLUMNS {
-            let detail = format!("{}: line {line} has more than the limit of {MAX_COLUMNS} columns.", self.sheet.name);
-            return Err(Error::new(Code::TooLarge, detail));
-        }
         // R's write.table numbers its rows, and gives that column no heading.
         let numbered =
             |(index, (_, cells)): (usize, &Row)| cells.len() == names.len() + 1 && cells[0] == (index + 1).to_string();

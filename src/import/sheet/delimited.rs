@@ -10,7 +10,7 @@ use crate::error::{Code, Error, Result};
 use crate::import::{Contents, File, Options};
 
 /// Only a table that is nearly all rows that end early has more.
-pub const CELLS_A_BYTE: usize = 8;
+pub const CELLS_A_BYTE: usize = 2;
 const LARGE: usize = 4 * PIECE;
 
 /// How a text is to be read.

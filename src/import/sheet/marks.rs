@@ -46,6 +46,15 @@ impl Sheet {
         self.columns[column].decimal.get_or_init(|| self.find_decimal(column)).clone()
     }
 
+    /// The first mark that the columns of numbers show, and the other one if they show both.
+    fn marks_shown(&self) -> &[Decimal] {
+        self.marks_shown.get_or_init(|| {
+            let columns = self.columns.iter().filter(|cells| self.hints.is_accepted || cells.are_mostly_numbers());
+            let shown = columns.flat_map(|cells| cells.iter().take(ROWS_CONSULTED)).filter_map(Decimal::shown_by);
+            shown.dedup().take(2).collect()
+        })
+    }
+
     fn find_decimal(&self, column: usize) -> Result<Decimal> {
         let cells = &self.columns[column];
         if memchr::memchr2(b'.', b',', cells.text.as_bytes()).is_none() {
@@ -65,16 +74,13 @@ impl Sheet {
             return Ok(own.unwrap_or(Decimal::Point));
         };
 
-        let is_accepted = self.hints.is_accepted;
-        let others = self.columns.iter().filter(|other| own.is_none() && (is_accepted || other.are_mostly_numbers()));
-        let shown = others.flat_map(|other| other.iter().take(ROWS_CONSULTED)).filter_map(Decimal::shown_by);
-        let shown = shown.dedup().take(2).collect_vec();
+        let shown = if own.is_none() { self.marks_shown() } else { &[] };
         let may_be_grouped = self.hints.semicolons || cells.iter().take(ROWS_CONSULTED).any(is_plain);
         let usual = (cell.contains('.') && !may_be_grouped).then_some(Decimal::Point);
         let is_mixed =
             |found| shown.len() > 1 || (found == Decimal::Comma && cell.contains(',') && cells.seem_grouped());
         let cure = match own.or(shown.first().copied()).or(usual) {
-            Some(found) if is_accepted || !is_mixed(found) => return Ok(found),
+            Some(found) if self.hints.is_accepted || !is_mixed(found) => return Ok(found),
             Some(_) => {
                 "The file seems to write numbers in two ways. Save it with one decimal mark and no thousands marks, or \
                  set the option `decimal` to \"point\" or \"comma\"."

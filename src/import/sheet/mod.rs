@@ -12,6 +12,7 @@ mod workbook;
 
 use std::sync::OnceLock;
 
+pub use builder::{FEW_CELLS, MAX_CELLS};
 pub use delimited::read_headless;
 pub use head::{Head, Plan};
 pub use lines::Lines;
@@ -35,6 +36,7 @@ pub struct Sheet {
     /// Rows that ended early, each with its number of cells.
     short_rows: Vec<(usize, usize)>,
     hints: marks::Hints,
+    marks_shown: OnceLock<Vec<Decimal>>,
 }
 
 #[derive(Debug, Clone, Default)]

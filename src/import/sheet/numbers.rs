@@ -128,9 +128,12 @@ impl Sheet {
     /// A column that is only carried along. Measurements, which are mostly distinct, take less room as numbers.
     pub fn carried(&self, column: usize, name: &str) -> Column {
         let some = self.columns[column].iter().take(ROWS_CONSULTED);
-        let is_measurement = self.rows() > ROWS_CONSULTED
-            && some.clone().unique().count() > ROWS_CONSULTED / 5
-            && !some.clone().any(is_code);
+        let is_measurement = self.rows() > ROWS_CONSULTED && {
+            let written = some.unique().filter(|cell| !is_missing(cell)).collect_vec();
+            // Words 1.1 and 1.10 of a text would become one.
+            let mut values = written.iter().map(|cell| any_number(cell).filter(|_| !is_code(cell)).map(f64::to_bits));
+            written.len() > ROWS_CONSULTED / 5 && !values.clone().contains(&None) && values.all_unique()
+        };
         match is_measurement.then(|| self.numbers(column)) {
             Some(Ok(numbers)) => Column::numbers(name, numbers),
             _ => self.texts(column, name),

@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use calamine::{DataRef, Reader, SheetType, Xlsx};
 
-use super::builder::Builder;
+use super::builder::{Builder, FEW_CELLS, MAX_CELLS};
 use super::marks::Hints;
 use super::{Decimal, Plan, Sheet};
 use crate::error::{Code, Error, Result, quoted, suggest};
@@ -13,7 +13,7 @@ use crate::import::{File, Options};
 
 const COLUMNS_IN_EXCEL: usize = 16_384;
 /// Far more than the sparsest real workbook has, packed as it is.
-const CELLS_A_BYTE: usize = 100;
+const CELLS_A_BYTE: usize = 20;
 
 /// Reads each sheet down to `last_line`.
 pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>> {
@@ -33,9 +33,24 @@ pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>
     let (mut sheets, mut room) = (Vec::new(), MAX_UNPACKED.as_u64());
     let hints = Hints { stated: options.decimal.or(Some(Decimal::Point)), ..Hints::default() };
     let everything = Plan::default();
+    let most_cells = if options.is_accepted { usize::MAX } else { FEW_CELLS.max(CELLS_A_BYTE * file.bytes.size()) };
+    // All sheets share the limit, and empty rows count: they cost time, if no memory.
+    let mut spanned = 0;
+    let mut push = |builder: &mut Builder, line: u64, row: &[String]| {
+        spanned += row.len();
+        if spanned > most_cells {
+            let detail = format!(
+                "{}: by line {line}, its rows span more than {most_cells} cells, the limit for a workbook of this \
+                 size. Delete the cells that lie far from the table, or save it as CSV.",
+                builder.name()
+            );
+            return Err(Error::new(Code::TooLarge, detail));
+        }
+        builder.push(line, row.len(), |column| &row[column])
+    };
     for title in &titles {
         let name = if titles.len() == 1 { file.name.clone() } else { format!("{}/{title}", file.name) };
-        let mut builder = Builder::new(name, "Excel workbook", hints, CELLS_A_BYTE * file.bytes.size(), &everything);
+        let mut builder = Builder::new(name, "Excel workbook", hints, MAX_CELLS, &everything);
         let mut cells = workbook.worksheet_cells_reader(title).map_err(damaged)?;
         let (mut line, mut row) = (0, Vec::<String>::new());
         while let Some(cell) = cells.next_cell().map_err(damaged)? {
@@ -45,7 +60,7 @@ pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>
             }
             if cell_line != line {
                 if line > 0 {
-                    builder.push(line, row.len(), |column| &row[column])?;
+                    push(&mut builder, line, &row)?;
                 }
                 row.iter_mut().for_each(String::clear);
                 line = cell_line;
@@ -63,7 +78,7 @@ pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>
                 row[column] = text;
             }
         }
-        builder.push(line, row.len(), |column| &row[column])?;
+        push(&mut builder, line, &row)?;
         sheets.extend(builder.finish()?);
     }
     if sheets.is_empty() {

@@ -13,6 +13,7 @@ use crate::dataset::{Column, Kind, Rect, Scene, Screen, Table};
 use crate::error::quoted;
 use crate::import::columns::unused_name;
 use crate::import::recordings::{Onsets, Part, elapsed_ms};
+use crate::import::sheet::MAX_CELLS;
 use crate::import::{Audit, FileAudit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -239,8 +240,16 @@ impl Reading {
             columns.push(by_trial("eye", &|trial| trial.eye.map_or("", Eye::name)));
         }
         let names: IndexSet<&String> = trials.iter().flat_map(|trial| trial.variables.keys()).collect();
-        let variables =
-            names.into_iter().map(|name| by_trial(name, &|trial| trial.variables.get(name).map_or("", String::as_str)));
+        // An experiment may log hundreds of variables, and each takes a cell on every sample's row.
+        let room = MAX_CELLS / columns[0].rows().max(1);
+        if names.len() > room {
+            let (name, all) = (&self.audit.name, names.len());
+            audit.note(format!("{name} has so many rows that only the first {room} of its {all} variables are kept."));
+        }
+        let variables = names
+            .into_iter()
+            .take(room)
+            .map(|name| by_trial(name, &|trial| trial.variables.get(name).map_or("", String::as_str)));
         for column in variables.chain(others) {
             columns.push(Column { name: unused_name(&column.name, &columns), ..column });
         }

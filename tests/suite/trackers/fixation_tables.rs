@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::tracker_exports::{numbers, read, texts};
 use super::tracker_formats::{files, one, refusal, says, tidy};
+use crate::common::analyse;
 
 const CLEAN: &str = "participant,trial,stimulus,x,y,onset_ms,duration_ms\n\
                      Zoë,1,cat,10.5,20,0,200\nZoë,1,cat,1030.25,40,230,150\nb,2,dog,50,60.5,5,300\n";
@@ -201,6 +202,36 @@ fn an_archive_is_held_to_its_room_and_to_what_it_states() {
     let directory = lying.windows(4).position(|mark| mark == b"PK\x01\x02").unwrap();
     lying[directory + 24..][..4].copy_from_slice(&10_u32.to_le_bytes());
     assert_eq!(within(lying).unwrap_err().code, Code::InvalidFile);
+}
+
+#[test]
+fn a_small_upload_cannot_make_a_vast_table() {
+    let too_large = |files: &[File], words: &str| {
+        let error = read(files, &[Kind::Fixations], json!({})).unwrap_err();
+        assert!(error.code == Code::TooLarge && error.detail.contains(words), "{error}");
+    };
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let (sheet, bold) = (workbook.add_worksheet(), rust_xlsxwriter::Format::new().set_bold());
+    sheet.write(0, 16_383, "far").unwrap();
+    (1..1000).for_each(|row| drop(sheet.write_blank(row, 0, &bold).unwrap()));
+    too_large(&[File::new("a.xlsx", workbook.save_to_buffer().unwrap())], "by line 977, its rows span more than");
+    too_large(&[File::new("a.csv", "a,".repeat(100_001))], "limit of 100000 columns");
+
+    let wide = format!("x,y,duration_ms,{}\n1,2,200,{}", (0..500).map(|i| format!("c{i}")).join(","), ",".repeat(499));
+    let long = format!("x,y,duration_ms\n{}", "1,2,200\n".repeat(40_000));
+    too_large(&files(&[("a.csv", &wide), ("b.csv", &long)]), "different columns, 507 in all");
+}
+
+#[test]
+fn names_that_look_like_numbers_stay_apart() {
+    let row = |i: usize| format!("00{},1.{},{i},2,200,{}.{}\n", i % 2, ["1", "10"][i / 600], i / 12, i % 12);
+    let imported = one(&format!("participant,stimulus,x,y,duration_ms,word\n{}", (0..1200).map(row).join("")), &[]);
+    let words = texts(imported.dataset.table(), "word");
+    assert_eq!(words.iter().unique().count(), 1200);
+
+    let scanpaths = |params| analyse("roi", &imported.dataset, params).map(|roi| roi.table("sequences.csv"));
+    let chosen = scanpaths(json!({"where": {"stimulus": "1.10", "participant": 1}})).unwrap();
+    assert_eq!(chosen.iter().map(|row| [&row["participant"], &row["stimulus"]]).collect_vec(), [["001", "1.10"]]);
 }
 
 #[test]
