@@ -21,6 +21,8 @@ const FLANK_MS: f64 = 20.0;
 /// The least displacement, in spans travelled at the threshold speed.
 const DISPLACEMENT: f64 = 1.6;
 const AFTER_SACCADE_MS: f64 = 4.0;
+/// From a saccade's peak, the eye slows down and wobbles for at least this long.
+const AFTER_PEAK_MS: f64 = 20.0;
 /// A loss this long is taken for a blink, and this much more is left out once the eye is still.
 const BLINK_MS: f64 = 20.0;
 
@@ -115,10 +117,18 @@ impl<'a> Adaptive<'a> {
                 fixations.push(start..first.max(start));
                 // A span of one step ends on its sample, where the eye has already landed.
                 let landed = last + usize::from(self.span > 1);
-                start = stretch.end.min(landed + self.samples(AFTER_SACCADE_MS));
+                let still = (landed + self.samples(AFTER_SACCADE_MS)).max(self.past_the_peak(first..next));
+                start = stretch.end.min(still);
             }
         }
         fixations.push(start..stretch.end);
+    }
+
+    /// The earliest start of a fixation after a burst. A slow tracker may see a whole saccade as one step, whose middle
+    /// is then the best guess of its peak.
+    fn past_the_peak(&self, burst: Range<usize>) -> usize {
+        let peak = burst.filter(|_| self.span == 1).max_by(|&a, &b| self.travel[a].total_cmp(&self.travel[b]));
+        peak.map_or(0, |peak| peak + self.samples(AFTER_PEAK_MS + self.trace.interval_ms / 2.0))
     }
 
     /// Noise comes back to where it started. At a stretch's ends there is no telling.

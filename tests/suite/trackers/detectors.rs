@@ -111,7 +111,7 @@ fn agreement(rate_hz: f64) -> Option<(f64, f64)> {
 
 #[test]
 fn the_default_detector_agrees_with_human_coders() {
-    for (rate_hz, least) in [(500.0, 0.85), (120.0, 0.78), (60.0, 0.74), (30.0, 0.62)] {
+    for (rate_hz, least) in [(500.0, 0.85), (120.0, 0.78), (60.0, 0.74), (30.0, 0.70)] {
         let Some((kappa, fixations)) = agreement(rate_hz) else { return };
         println!("{rate_hz} Hz: kappa {kappa:.3}, {fixations:.1} fixations a recording");
         // The coders found 30.2 fixations a recording.
