@@ -21,7 +21,13 @@ pub struct File {
 pub struct Contents {
     /// All of them, unless they are packed.
     first: Bytes,
-    packed: Option<Arc<(Box<dyn Packed>, OnceLock<Bytes>)>>,
+    packed: Option<Arc<Elsewhere>>,
+}
+
+#[derive(Debug)]
+struct Elsewhere {
+    keeper: Box<dyn Packed>,
+    unpacked: OnceLock<Bytes>,
 }
 
 /// Bytes that are kept elsewhere. If they cannot be read, their keeper discards whatever was made of them.
@@ -64,11 +70,11 @@ impl Contents {
 
     /// `first` is at least the first megabyte.
     pub fn packed(first: Bytes, all: impl Packed + 'static) -> Self {
-        Self { first, packed: Some(Arc::new((Box::new(all), OnceLock::new()))) }
+        Self { first, packed: Some(Arc::new(Elsewhere { keeper: Box::new(all), unpacked: OnceLock::new() })) }
     }
 
     pub fn size(&self) -> usize {
-        self.packed.as_ref().map_or(self.first.len(), |packed| packed.0.size())
+        self.packed.as_ref().map_or(self.first.len(), |packed| packed.keeper.size())
     }
 
     /// At least the first megabyte.
@@ -93,7 +99,7 @@ impl Contents {
             buffer.copy_within(used.., 0);
             let left = buffer.len() - used;
             buffer.resize(left + end - start, 0);
-            packed.0.fill(start, &mut buffer[left..]);
+            packed.keeper.fill(start, &mut buffer[left..]);
             used = take(&buffer, end == size)?;
         }
         Some(())
@@ -104,12 +110,12 @@ impl Deref for Contents {
     type Target = Bytes;
 
     fn deref(&self) -> &Bytes {
-        let Some((packed, whole)) = self.packed.as_deref() else { return &self.first };
-        whole.get().unwrap_or_else(|| {
+        let Some(Elsewhere { keeper, unpacked }) = self.packed.as_deref() else { return &self.first };
+        unpacked.get().unwrap_or_else(|| {
             // Not inside `get_or_init`: a thread that waits for rayon may take up other work on this file.
-            let mut bytes = vec![0; packed.size()];
-            packed.fill(0, &mut bytes);
-            whole.get_or_init(|| bytes.into())
+            let mut bytes = vec![0; keeper.size()];
+            keeper.fill(0, &mut bytes);
+            unpacked.get_or_init(|| bytes.into())
         })
     }
 }

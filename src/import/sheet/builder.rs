@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::delimited::CELLS_A_BYTE;
 use super::marks::Hints;
 use super::numbers::{is_missing, looks_numeric};
+use super::totals::is_footer;
 use super::{Cells, Plan, Sheet};
 use crate::dataset::csv::FORMULA_STARTS;
 use crate::dataset::{is_same, simplified};
@@ -21,7 +22,6 @@ pub const FEW_CELLS: usize = 16_000_000;
 const UNITS: [&str; 18] = [
     "ms", "msec", "s", "sec", "us", "µs", "μs", "ns", "px", "pixel", "pixels", "deg", "mm", "cm", "m", "g", "kg", "hz",
 ];
-const SUMMARIES: [&str; 8] = ["total", "totals", "grandtotal", "sum", "mean", "average", "summe", "gesamt"];
 
 type Row = (u64, Vec<String>);
 
@@ -129,6 +129,7 @@ impl<'a> Builder<'a> {
         for (index, column) in self.sheet.columns.iter_mut().enumerate().filter(|(_, column)| column.name.is_empty()) {
             column.name = format!("column_{}", index + 1);
         }
+        self.sheet.drop_full_totals();
         Ok((!self.sheet.columns.is_empty()).then_some(self.sheet))
     }
 
@@ -294,12 +295,4 @@ fn is_units_row(cells: &[String]) -> bool {
     filled().filter(is_unit).any(|cell| cell.len() > 1)
         && 2 * filled().filter(is_unit).count() >= filled().count()
         && !filled().any(|cell| looks_numeric(cell))
-}
-
-fn is_footer<'a>(first: &str, mut rest: impl Iterator<Item = &'a str>) -> bool {
-    let word = first.trim_end_matches(':');
-    if SUMMARIES.iter().any(|summary| word.eq_ignore_ascii_case(summary)) || word.eq_ignore_ascii_case("grand total") {
-        return rest.all(|cell| looks_numeric(cell) || is_missing(cell));
-    }
-    first.starts_with(['`', '#']) && rest.next().is_none()
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::numbers::{is_missing, looks_numeric};
 use super::{Cells, Decimal, Sheet};
-use crate::error::{Result, quoted};
+use crate::error::{Error, Result, quoted};
 
 /// How far down other columns are consulted.
 pub const ROWS_CONSULTED: usize = 1000;
@@ -18,6 +18,12 @@ pub struct Hints {
     pub semicolons: bool,
     /// Whether these bytes were accepted once, so that it is too late to doubt them.
     pub is_accepted: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Verdict {
+    likeliest: Decimal,
+    doubt: Option<Error>,
 }
 
 impl Decimal {
@@ -43,25 +49,42 @@ fn is_plain(cell: &str) -> bool {
 impl Sheet {
     /// The column's decimal mark. It is an error if that changes a number and nothing in the file settles it.
     pub fn decimal(&self, column: usize) -> Result<Decimal> {
-        self.columns[column].decimal.get_or_init(|| self.find_decimal(column)).clone()
+        match self.verdict(column) {
+            Verdict { doubt: Some(doubt), .. } if !self.hints.is_accepted => Err(doubt.clone()),
+            verdict => Ok(verdict.likeliest),
+        }
     }
 
-    /// The first mark that the columns of numbers show, and the other one if they show both.
+    /// For a column that may as well stay text, which must come out the same whether or not the file is accepted.
+    pub fn certain_decimal(&self, column: usize) -> Option<Decimal> {
+        let verdict = self.verdict(column);
+        verdict.doubt.is_none().then_some(verdict.likeliest)
+    }
+
+    fn verdict(&self, column: usize) -> &Verdict {
+        self.columns[column].decimal.get_or_init(|| self.find_decimal(column))
+    }
+
+    /// The first mark that the columns show, and the other one if they show both. Those of words count last.
     fn marks_shown(&self) -> &[Decimal] {
-        self.marks_shown.get_or_init(|| {
-            let columns = self.columns.iter().filter(|cells| self.hints.is_accepted || cells.are_mostly_numbers());
-            let shown = columns.flat_map(|cells| cells.iter().take(ROWS_CONSULTED)).filter_map(Decimal::shown_by);
-            shown.dedup().take(2).collect()
+        let shown = |by_numbers: bool| {
+            let columns = self.columns.iter().filter(move |cells| cells.are_mostly_numbers() == by_numbers);
+            columns.flat_map(|cells| cells.iter().take(ROWS_CONSULTED)).filter_map(Decimal::shown_by).dedup().take(2)
+        };
+        self.marks_shown.get_or_init(|| match shown(true).collect_vec() {
+            none if none.is_empty() => shown(false).collect(),
+            marks => marks,
         })
     }
 
-    fn find_decimal(&self, column: usize) -> Result<Decimal> {
+    fn find_decimal(&self, column: usize) -> Verdict {
+        let certain = |likeliest| Verdict { likeliest, doubt: None };
         let cells = &self.columns[column];
         if memchr::memchr2(b'.', b',', cells.text.as_bytes()).is_none() {
-            return Ok(Decimal::Point);
+            return certain(Decimal::Point);
         }
         if let Some(stated) = self.hints.stated {
-            return Ok(stated);
+            return certain(stated);
         }
         // Where all marks are points, a long column that leaves the matter open at first is taken to stay so.
         let consulted = memchr::memchr(b',', cells.text.as_bytes()).map_or(5 * ROWS_CONSULTED, |_| usize::MAX);
@@ -71,7 +94,7 @@ impl Sheet {
         let is_settled = own.filter(|own| *own == Decimal::Point && consulted < usize::MAX);
         let open = || marked.take(5 * ROWS_CONSULTED).find(|(_, cell)| is_ambiguous(cell));
         let Some((row, cell)) = is_settled.is_none().then(open).flatten() else {
-            return Ok(own.unwrap_or(Decimal::Point));
+            return certain(own.unwrap_or(Decimal::Point));
         };
 
         let shown = if own.is_none() { self.marks_shown() } else { &[] };
@@ -79,19 +102,17 @@ impl Sheet {
         let usual = (cell.contains('.') && !may_be_grouped).then_some(Decimal::Point);
         let is_mixed =
             |found| shown.len() > 1 || (found == Decimal::Comma && cell.contains(',') && cells.seem_grouped());
-        let cure = match own.or(shown.first().copied()).or(usual) {
-            Some(found) if self.hints.is_accepted || !is_mixed(found) => return Ok(found),
+        let found = own.or(shown.first().copied()).or(usual);
+        let cure = match found {
+            Some(found) if !is_mixed(found) => return certain(found),
             Some(_) => {
                 "The file seems to write numbers in two ways. Save it with one decimal mark and no thousands marks, or \
                  set the option `decimal` to \"point\" or \"comma\"."
             }
             None => "Set the option `decimal` to \"point\" or \"comma\".",
         };
-        Err(self.error_at(
-            row,
-            column,
-            format!("{} could hold a decimal mark or a thousands mark. {cure}", quoted(cell)),
-        ))
+        let detail = format!("{} could hold a decimal mark or a thousands mark. {cure}", quoted(cell));
+        Verdict { likeliest: found.unwrap_or(Decimal::Point), doubt: Some(self.error_at(row, column, detail)) }
     }
 }
 

@@ -8,6 +8,7 @@ mod marks;
 mod numbers;
 mod pieces;
 mod separator;
+mod totals;
 mod workbook;
 
 use std::sync::OnceLock;
@@ -46,7 +47,7 @@ pub struct Cells {
     pub unit: Option<String>,
     text: String,
     ends: Vec<u32>,
-    decimal: OnceLock<Result<Decimal>>,
+    decimal: OnceLock<marks::Verdict>,
 }
 
 impl Cells {
@@ -82,8 +83,14 @@ impl Cells {
 
     /// Frees a column that has been read, but for the rows that other columns consult.
     pub fn release(&mut self) {
-        self.ends = self.ends[..self.ends.len().min(marks::ROWS_CONSULTED)].into();
-        self.text = self.text[..self.ends.last().map_or(0, |end| *end as usize)].into();
+        self.truncate(marks::ROWS_CONSULTED);
+        self.ends.shrink_to_fit();
+        self.text.shrink_to_fit();
+    }
+
+    fn truncate(&mut self, rows: usize) {
+        self.ends.truncate(rows);
+        self.text.truncate(self.ends.last().map_or(0, |end| *end as usize));
     }
 }
 

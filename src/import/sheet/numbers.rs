@@ -43,6 +43,10 @@ pub fn is_code(cell: &str) -> bool {
 }
 
 impl Decimal {
+    fn mark(self) -> char {
+        if self == Self::Point { '.' } else { ',' }
+    }
+
     /// The finite number in `cell`, whose thousands may be grouped.
     #[inline]
     pub fn parse(self, cell: &str) -> Option<f64> {
@@ -53,7 +57,7 @@ impl Decimal {
     #[inline]
     fn parse_short(self, cell: &[u8]) -> Option<f64> {
         const POWERS: [f64; 15] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
-        let mark = if self == Self::Point { b'.' } else { b',' };
+        let mark = self.mark() as u8;
         let (sign, digits) = cell.strip_prefix(b"-").map_or((1.0, cell), |digits| (-1.0, digits));
         if digits.len() > POWERS.len() || !digits.last()?.is_ascii_digit() {
             return None;
@@ -134,10 +138,12 @@ impl Sheet {
             let mut values = written.iter().map(|cell| any_number(cell).filter(|_| !is_code(cell)).map(f64::to_bits));
             written.len() > ROWS_CONSULTED / 5 && !values.clone().contains(&None) && values.all_unique()
         };
-        match is_measurement.then(|| self.numbers(column)) {
-            Some(Ok(numbers)) => Column::numbers(name, numbers),
-            _ => self.texts(column, name),
-        }
+        if is_measurement { self.numbers_or_texts(column, name) } else { self.texts(column, name) }
+    }
+
+    pub fn numbers_or_texts(&self, column: usize, name: &str) -> Column {
+        let numbers = self.certain_decimal(column).and_then(|_| self.numbers(column).ok());
+        numbers.map_or_else(|| self.texts(column, name), |numbers| Column::numbers(name, numbers))
     }
 
     /// The column as written, except that a column of numbers loses its local marks, and NA is missing.
@@ -148,16 +154,20 @@ impl Sheet {
         let text = &self.columns[column].text;
         let may_be_local = !text.is_ascii()
             || text.contains(',')
-            || (text.contains('.') && !matches!(self.decimal(column), Ok(Decimal::Point)));
+            || (text.contains('.') && self.certain_decimal(column) != Some(Decimal::Point));
         let local_numbers = may_be_local
             && cells.clone().all(|cell| cell.is_empty() || looks_numeric(cell))
             && cells.clone().any(is_local);
-        let Some(decimal) = local_numbers.then(|| self.decimal(column).ok()).flatten() else {
+        let Some(decimal) = local_numbers.then(|| self.certain_decimal(column)).flatten() else {
             return Column::texts(name, cells);
         };
         Column::texts(
             name,
             cells.map(|cell| match decimal.parse(cell) {
+                // A float would round a time in nanoseconds.
+                Some(1e15..) if !cell.contains([decimal.mark(), 'e', 'E']) => {
+                    cell.replace(|c: char| !c.is_ascii_digit(), "").into()
+                }
                 // "1.10" and "01" may be names, so what is already plain stays as it is.
                 Some(number) if cell.parse() != Ok(number) => number.to_string().into(),
                 _ => std::borrow::Cow::from(cell),

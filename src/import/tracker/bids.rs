@@ -4,9 +4,10 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::reading::{Eye, Reading, Trial};
-use crate::dataset::{Column, Kind, Screen};
+use crate::dataset::{Kind, Screen, simplified};
 use crate::error::{Error, Result};
 use crate::import::coordinates::{Coordinates, Origin};
+use crate::import::recordings::plain_spelling;
 use crate::import::sheet::{self, Sheet};
 use crate::import::time_units::TimeUnit;
 use crate::import::{File, FileAudit, Options};
@@ -75,10 +76,11 @@ pub fn take_runs<'a>(files: &mut Vec<&'a File>) -> Result<Vec<Run<'a>>> {
                 samples,
             });
         } else if parts(file).1 == "physio" && samples.names().is_empty() {
-            return Err(Error::file(
-                &file.name,
-                "a BIDS table has no header. Upload it with the JSON file that names its columns.",
-            ));
+            let detail = match file.name.ends_with(".json").then(|| serde_json::from_str::<Object>(&file.text())) {
+                Some(Err(error)) => format!("the JSON is not valid: {error}. Correct it or export it again."),
+                _ => "a BIDS table has no header. Upload it with the JSON file that names its columns.".into(),
+            };
+            return Err(Error::file(&file.name, detail));
         }
     }
     let used = runs
@@ -117,7 +119,11 @@ fn milliseconds(sheet: &Sheet, name: &str, unit: TimeUnit) -> Result<Vec<f64>> {
 
 impl Run<'_> {
     pub fn offers(&self, kind: Kind) -> bool {
-        kind == Kind::Samples || self.eye_events.as_ref().is_some_and(|events| events.file.text().contains("fixation"))
+        kind == Kind::Samples
+            || self
+                .eye_events
+                .as_ref()
+                .is_some_and(|events| events.file.text().to_ascii_lowercase().contains("fixation"))
     }
 
     pub fn read(&self, kind: Kind, options: &Options) -> Result<Reading> {
@@ -161,11 +167,7 @@ impl Run<'_> {
                     .enumerate()
                     .filter(|(_, name)| !["timestamp", "x_coordinate", "y_coordinate"].contains(name))
                 {
-                    reading.others.push(
-                        sheet
-                            .numbers(column)
-                            .map_or_else(|_| sheet.texts(column, name), |numbers| Column::numbers(name, numbers)),
-                    );
+                    reading.others.push(sheet.numbers_or_texts(column, name));
                     reading.audit.column(name, name, sidecar[name]["Units"].as_str());
                 }
             }
@@ -267,14 +269,15 @@ fn to_fixations(events: &Described, sample_unit: TimeUnit, reading: &mut Reading
         _ => milliseconds(&sheet, "onset", sample_unit)?,
     };
     let durations = milliseconds(&sheet, "duration", events.unit("duration").unwrap_or(TimeUnit::S))?;
-    let kinds = &sheet.columns[position(&sheet, "trial_type")?];
+    let kinds = sheet.columns[position(&sheet, "trial_type")?].iter();
+    let kinds = kinds.map(|kind| simplified(&plain_spelling(kind))).collect_vec();
     reading.audit.rows_read += sheet.rows();
     reading.audit.left_out.add("raw_sample", times.len());
     reading.audit.blinks = Some(kinds.iter().filter(|kind| *kind == "blink").count());
     for row in (0..sheet.rows()).sorted_by(|&a, &b| onsets[a].total_cmp(&onsets[b])) {
         let [from, to] = [onsets[row], onsets[row] + durations[row]].map(|ms| times.partition_point(|time| *time < ms));
         let valid = (from..to).filter(|&i| !(x[i] + y[i]).is_nan() && (x[i], y[i]) != (0.0, 0.0)).collect_vec();
-        if kinds.get(row) != "fixation" {
+        if kinds[row] != "fixation" {
             reading.audit.left_out.add("not_a_fixation", 1);
         } else if valid.is_empty() {
             reading.audit.left_out.add("missing_position", 1);

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::reading::Reading;
 use super::{table, vendors};
+use crate::dataset::simplified;
 use crate::error::{Error, Result};
 use crate::import::{File, Options, sheet};
 
@@ -21,7 +22,7 @@ pub fn read(file: &File, options: &Options) -> Result<Reading> {
     let lines = text.lines().collect_vec();
     let starts = |line: &str, word: &str| line.trim_start_matches(['"', ' ']).starts_with(word);
     let mark = lines.iter().position(|line| line.contains(MARK)).unwrap_or(0);
-    let header = lines[mark..].iter().find(|line| starts(line, "Event Type"));
+    let header = lines[mark..].iter().find(|line| simplified(line).starts_with("eventtype"));
     let separator = header.and_then(|header| header.chars().find(|c| ",;\t|".contains(*c)));
     let (Some(header), Some(separator)) = (header, separator) else {
         return Err(Error::file(

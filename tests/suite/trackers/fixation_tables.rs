@@ -223,6 +223,23 @@ fn a_small_upload_cannot_make_a_vast_table() {
 }
 
 #[test]
+fn a_full_last_row_is_a_total_only_if_it_adds_up() {
+    let rows = |last: &str| one(&format!("rating,a,b\ngood,1,10\nbad,2,30\n{last}"), &[]).dataset.table().rows();
+    assert_eq!(["Total,3,40", "Mean,1.5,20\nSum,3,40", "average,2,25"].map(rows), [2, 2, 3]);
+}
+
+#[test]
+fn a_carried_column_keeps_its_digits_and_reads_the_same_once_accepted() {
+    let text = "x;y;duration_ms;pupil;ns\n1.5;2;200;3,288;1.688.463.100.967.067.772\n3.5;2,5;200;3,301;";
+    let upload = [File::new("a.csv", text)];
+    for is_accepted in [false, true] {
+        let imported = import(&upload, &[], &Options { is_accepted, ..Options::default() }).unwrap();
+        assert_eq!(texts(imported.dataset.table(), "pupil"), ["3,288", "3,301"]);
+        assert_eq!(texts(imported.dataset.table(), "ns"), ["1688463100967067772", ""]);
+    }
+}
+
+#[test]
 fn names_that_look_like_numbers_stay_apart() {
     let row = |i: usize| format!("00{},1.{},{i},2,200,{}.{}\n", i % 2, ["1", "10"][i / 600], i / 12, i % 12);
     let imported = one(&format!("participant,stimulus,x,y,duration_ms,word\n{}", (0..1200).map(row).join("")), &[]);

@@ -21,7 +21,10 @@ fn export(name: &str) -> Option<Vec<File>> {
     };
     let files =
         paths.iter().map(|path| File::new(path.file_name().unwrap().to_string_lossy(), std::fs::read(path).unwrap()));
-    Some(unpack::unpack(&files.collect_vec(), unpack::MAX_UNPACKED, &mut Default::default()).unwrap())
+    Some(
+        unpack::unpack(&files.collect_vec(), unpack::MAX_UNPACKED, &Default::default(), &mut Default::default())
+            .unwrap(),
+    )
 }
 
 fn answers() -> Vec<(String, Value, Vec<File>)> {

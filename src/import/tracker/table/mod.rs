@@ -161,7 +161,10 @@ pub(super) fn read_sheet(sheet: &Sheet, layouts: &[&Layout], options: &Options) 
             && sources.iter().any(|&row| !cells.get(row).is_empty())
         {
             let name = role.filter(|_| !is_exact_time).unwrap_or(&cells.name);
-            let is_signal = layouts[0].rows == Rows::Samples && role.is_none() && simplified(name).contains("pupil");
+            let is_signal = layouts[0].rows == Rows::Samples
+                && role.is_none()
+                && simplified(name).contains("pupil")
+                && sheet.certain_decimal(column).is_some();
             reading.others.push(match is_signal.then(|| sheet.numbers_at(column, sources.iter().copied())) {
                 Some(Ok(numbers)) => Column::numbers(name, numbers),
                 _ => sheet.texts(column, name).select(&sources),
