@@ -99,6 +99,26 @@ fn each_vendors_other_layouts_are_read() {
 }
 
 #[test]
+fn bids_events_are_read_in_any_case_and_a_broken_sidecar_is_named() {
+    let mut upload = [
+        ("sub-1_physio.json", r#"{"Columns": ["timestamp", "x_coordinate", "y_coordinate"]}"#),
+        ("sub-1_physio.tsv", "0|1|2\n10|3|4\n20|9|9\n30|9|9"),
+        ("sub-1_physioevents.json", r#"{"Columns": ["onset", "duration", "trial_type"]}"#),
+        ("sub-1_physioevents.tsv", "0|0.02|Fixation\n20|0.02|FIXATION"),
+    ];
+    assert_eq!(tidy(&read(&files(&upload), &[], json!({})).unwrap()), ["1,1,,2,3,0,20", "1,1,,9,9,20,20"]);
+    upload[0].1 = r#"{"Columns": ["timestamp",]}"#;
+    assert!(refusal(&upload, json!({})).starts_with("sub-1_physio.json: the JSON is not valid: trailing comma"));
+}
+
+#[test]
+fn smis_header_may_have_spaces_that_do_not_break() {
+    let header = "Event Type|Trial|Number|Start|End|Duration|Location X|Location Y".replace(' ', "\u{a0}");
+    let imported = one(&format!("Table Header for Fixations:\n{header}\nFixation L|1|1|0|200000|200000|5|6"), &[]);
+    assert_eq!(tidy(&imported), ["p7,1,,5,6,0,200"]);
+}
+
+#[test]
 fn bids_inherits_its_sidecars_and_splits_by_stimulus() {
     let sidecar = r#"{"Columns": ["timestamp", "x_coordinate", "y_coordinate"], "SamplingFrequency": 100, "RecordedEye": "right"}"#;
     let screen = r#"{"StimulusPresentation": {"ScreenOrigin": ["bottom", "left"], "ScreenResolution": [800, 600]}}"#;
