@@ -132,11 +132,14 @@ impl Cells {
         if clear.iter().any(|&(cell, size)| decimals(cell) >= 3 || size >= 1000.0) {
             return false;
         }
-        let Some((least, most)) = open.iter().map(|(_, size)| *size).minmax().into_option() else { return false };
-        let sizes = clear.iter().map(|(_, size)| *size).sorted_by(f64::total_cmp).collect_vec();
-        let Some(&usual) = sizes.get(sizes.len() / 2) else { return false };
+        let [opens, sizes] =
+            [&open, &clear].map(|cells| cells.iter().map(|cell| cell.1).sorted_by(f64::total_cmp).collect_vec());
+        let (Some(&small), Some(&usual)) = (opens.get(opens.len() / 2), sizes.get(sizes.len() / 2)) else {
+            return false;
+        };
         // Beside 987 and 512, 1,024 is nearer as a thousand and more. One whole number may be a code for a lost value.
-        let is_out_of_scale = usual > most && usual / least > 1000.0 * least / usual && 10 * clear.len() > open.len();
+        let is_out_of_scale =
+            usual > opens[opens.len() - 1] && usual / small > 1000.0 * small / usual && 10 * clear.len() > open.len();
         let are_whole = clear.iter().all(|(cell, _)| decimals(cell) == 0);
         let plain = clear.iter().map(|(cell, _)| cell).filter(|cell| is_plain(cell)).unique().count();
         (is_out_of_scale && (clear.len() == 1 || sizes[0] < sizes[sizes.len() - 1])) || (are_whole && plain > 1)

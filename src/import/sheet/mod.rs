@@ -144,7 +144,7 @@ impl Sheet {
 
     /// Whether the last row, and no other, ends early.
     pub fn is_cut_off(&self) -> bool {
-        matches!(self.short_rows[..], [(row, _)] if row + 1 == self.rows())
+        matches!(self.short_rows[..], [(row, _)] if row > 0 && row + 1 == self.rows())
     }
 
     pub fn require_rows(&self) -> Result<()> {

@@ -213,7 +213,9 @@ fn a_small_upload_cannot_make_a_vast_table() {
     let mut workbook = rust_xlsxwriter::Workbook::new();
     let (sheet, bold) = (workbook.add_worksheet(), rust_xlsxwriter::Format::new().set_bold());
     sheet.write(0, 16_383, "far").unwrap();
-    (1..1000).for_each(|row| drop(sheet.write_blank(row, 0, &bold).unwrap()));
+    for row in 1..1000 {
+        sheet.write_blank(row, 0, &bold).unwrap();
+    }
     too_large(&[File::new("a.xlsx", workbook.save_to_buffer().unwrap())], "by line 977, its rows span more than");
     too_large(&[File::new("a.csv", "a,".repeat(100_001))], "limit of 100000 columns");
 
