@@ -23,6 +23,8 @@ const DISPLACEMENT: f64 = 1.6;
 const AFTER_SACCADE_MS: f64 = 4.0;
 /// From a saccade's peak, the eye slows down and wobbles for at least this long.
 const AFTER_PEAK_MS: f64 = 20.0;
+/// Shorter steps show that slowing down themselves.
+const LONG_STEP_MS: f64 = 18.0;
 /// A loss this long is taken for a blink, and this much more is left out once the eye is still.
 const BLINK_MS: f64 = 20.0;
 
@@ -127,7 +129,8 @@ impl<'a> Adaptive<'a> {
     /// The earliest start of a fixation after a burst. A slow tracker may see a whole saccade as one step, whose middle
     /// is then the best guess of its peak.
     fn past_the_peak(&self, burst: Range<usize>) -> usize {
-        let peak = burst.filter(|_| self.span == 1).max_by(|&a, &b| self.travel[a].total_cmp(&self.travel[b]));
+        let unresolved = burst.filter(|_| self.trace.interval_ms > LONG_STEP_MS);
+        let peak = unresolved.max_by(|&a, &b| self.travel[a].total_cmp(&self.travel[b]));
         peak.map_or(0, |peak| peak + self.samples(AFTER_PEAK_MS + self.trace.interval_ms / 2.0))
     }
 
