@@ -77,8 +77,9 @@ struct Resources {
 }
 
 impl Database {
-    async fn open(&self, settings: Settings) -> anyhow::Result<Service> {
-        Ok(Service::new(Store::open(&self.database_url).await.context("Cannot open the database")?, settings))
+    async fn open(&self, tasks: u32, settings: Settings) -> anyhow::Result<Service> {
+        let store = Store::open_for(&self.database_url, tasks).await.context("Cannot open the database")?;
+        Ok(Service::new(store, settings))
     }
 }
 

@@ -11,6 +11,7 @@ use super::outside::Outgoing;
 use super::quotas::QuotaFlags;
 use super::{Database, LogFormat, Resources, demo};
 use crate::service::{ADMIN, Service, Settings};
+use crate::store::USUAL_TASKS;
 use crate::worker::{self, Errands, Worker};
 use crate::{api, http, web};
 
@@ -69,7 +70,7 @@ impl Serve {
         let (public_url, outside) = (self.public_url.unwrap_or_default(), self.outgoing.settle()?);
         let (quotas, metrics_token) = (self.quotas.settle(), secret("SCANLAB_METRICS_TOKEN"));
         let settings = Settings { public_url, outside, quotas, metrics_token, ..Settings::default() };
-        let service = self.process.start(settings).await?;
+        let service = self.process.start(USUAL_TASKS.max(self.process.workers.into()), settings).await?;
         let (address, router) =
             (listener.local_addr()?, web::router(service.clone(), self.pages, api::router(service.clone()))?);
         let supplied = secret("SCANLAB_ADMIN_TOKEN");
@@ -101,7 +102,7 @@ impl Serve {
 impl Work {
     pub async fn run(self) -> anyhow::Result<()> {
         anyhow::ensure!(self.process.workers > 0, "A worker with --workers 0 would do nothing.");
-        let service = self.process.start(Settings::default()).await?;
+        let service = self.process.start(self.process.workers.into(), Settings::default()).await?;
         self.process.work(&service, self.exit_when_idle).await?;
         close(&service).await;
         Ok(())
@@ -109,9 +110,9 @@ impl Work {
 }
 
 impl Process {
-    async fn start(&self, settings: Settings) -> anyhow::Result<Service> {
-        let service =
-            self.database.open(Settings { limits: self.resources.apply(self.workers > 0)?, ..settings }).await?;
+    async fn start(&self, tasks: u32, settings: Settings) -> anyhow::Result<Service> {
+        let limits = self.resources.apply(self.workers > 0)?;
+        let service = self.database.open(tasks, Settings { limits, ..settings }).await?;
         let (asked, stopping) = (asked_to_stop()?, service.stopping.clone());
         tokio::spawn(async move {
             asked.await;

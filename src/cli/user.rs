@@ -37,7 +37,7 @@ enum Action {
 
 impl Users {
     pub async fn run(self) -> anyhow::Result<()> {
-        let service = self.database.open(Settings::default()).await?;
+        let service = self.database.open(1, Settings::default()).await?;
         match self.action {
             Action::Add { name, admin } => println!("{}", service.add_user(&name, admin).await?),
             Action::Token { name } => println!("{}", service.reset_token(&name).await?),

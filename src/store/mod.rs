@@ -34,6 +34,7 @@ pub use datasets::{Contents, DatasetFilter, DatasetVersion, StoredFile};
 pub use holdings::Holdings;
 pub use idempotency::{IdempotencyKey, Made};
 pub use jobs::{ArtifactLink, Job, JobFilter, JobState, LostAttempt, NewJob, Provenance, SCANLAB_VERSION};
+pub use open::USUAL_TASKS;
 pub use page::Page;
 pub use people::{Role, User};
 pub use portals::PortalKey;

@@ -16,6 +16,8 @@ use crate::error::{Code, Error, Result};
 
 pub(super) static MIGRATIONS: Migrator = sqlx::migrate!();
 
+/// A server's requests share the connections of this many tasks.
+pub const USUAL_TASKS: u32 = 8;
 /// Long enough for the largest upload to be written ahead of us.
 const SQLITE_PATIENCE: Duration = Duration::from_secs(120);
 const POSTGRES_PATIENCE: Duration = Duration::from_secs(10);
@@ -43,12 +45,17 @@ impl Address {
 }
 
 impl Store {
-    #[inline(never)]
     pub fn open(url: &str) -> BoxFuture<'_, Result<Self>> {
+        Self::open_for(url, USUAL_TASKS)
+    }
+
+    /// Postgres has few connections to give, so it is asked for no more than `tasks` at once need.
+    #[inline(never)]
+    pub fn open_for(url: &str, tasks: u32) -> BoxFuture<'_, Result<Self>> {
         Box::pin(async move {
             let pools = match Address::parse(url)? {
                 Address::Sqlite(options) => sqlite(*options).await?,
-                Address::Postgres(options) => postgres(*options).await?,
+                Address::Postgres(options) => postgres(*options, tasks).await?,
             };
             Ok(Self { changes: Hub::watching(&pools), pools })
         })
@@ -84,7 +91,7 @@ fn create_private(path: &Path) -> Result<File> {
     opened.map_err(|error| Error::new(Code::Unavailable, format!("{}: {error}", path.display())))
 }
 
-async fn postgres(options: PgConnectOptions) -> Result<Pools> {
+async fn postgres(options: PgConnectOptions, tasks: u32) -> Result<Pools> {
     // A pool would hide why it cannot connect behind a timeout.
     let mut connection = options.connect().await?;
     MIGRATIONS.run_direct(None, &mut connection, false).await?;
@@ -92,7 +99,8 @@ async fn postgres(options: PgConnectOptions) -> Result<Pools> {
     let pool = PgPoolOptions::new().acquire_timeout(POSTGRES_PATIENCE).after_connect(|connection, _| {
         Box::pin(async move { connection.execute(END_IDLE_TRANSACTIONS).await.map(drop) })
     });
-    Ok(Pools::Postgres(pool.connect_with(options).await?))
+    // One more listens for notifications, and one is left for renewing leases.
+    Ok(Pools::Postgres(pool.max_connections(tasks + 2).connect_with(options).await?))
 }
 
 impl From<MigrateError> for Error {

@@ -81,7 +81,9 @@ impl Worker {
         let Settings { slots, threads, exit_when_idle, .. } = self.settings;
         let (mut slots, mut running) = (slots::slots(slots, threads)?, JoinSet::new());
         let mut changes = self.service.store().changes();
-        tracing::info!(worker = *NAME, slots = slots.len(), threads, "Ready for jobs");
+        if !slots.is_empty() {
+            tracing::info!(worker = *NAME, slots = slots.len(), threads, "Ready for jobs");
+        }
         while !self.service.stopping.is_cancelled() {
             if let Some(index) = slots::vacant(&slots) {
                 match self.claim(&slots, index).await {

@@ -67,3 +67,15 @@ fn a_workers_jobs_fit_its_memory_together() {
     job_when(&server, &second, is_running);
     assert_eq!(ended(&server, &first)["state"], "cancelled");
 }
+
+#[test]
+fn a_busy_worker_leaves_postgres_connections_for_others() {
+    let Some(database) = Database::postgres() else { return };
+    let (server, name) = (Server::start(&database, &["--workers", "0"]), uuid::Uuid::new_v4().to_string());
+    let dataset = server.upload(&study(), &json!({}));
+    let jobs: Vec<_> = (0..20).map(|_| submit(&server, &dataset, quick())).collect();
+    let _worker = database.named(&name).worker(&["--workers", "2"]);
+    jobs.iter().for_each(|job| assert_eq!(ended(&server, job)["state"], "succeeded"));
+    let held = database.sql(&format!("SELECT count(*) FROM pg_stat_activity WHERE application_name = '{name}'"));
+    assert!(matches!(held, Some(1..=4)), "{held:?}");
+}
