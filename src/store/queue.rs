@@ -10,7 +10,8 @@ use super::{Change, PackedOutput, Store, Transaction};
 use crate::error::{Code, Error, Result};
 use crate::progress::ProgressReport;
 
-pub const MOST_ATTEMPTS: i64 = 3;
+/// A kill from outside looks the same as a job that kills its worker, so this must outlast a run of bad luck.
+pub const MOST_ATTEMPTS: i64 = 6;
 /// Not after the first, which is usually a restart: a long job that ran alone would keep short ones waiting.
 pub(super) const SHARED_LOSSES_UNTIL_ALONE: i64 = 2;
 

@@ -23,10 +23,10 @@ fn only_the_job_that_kills_workers_is_charged(database: Database) {
         database.sql("UPDATE jobs SET lease_until = 0");
         eventually("its jobs are taken back", || (running() == 0).then_some(()));
     }
-    assert_eq!(running_at_each_crash, [2, 2, 1, 1, 1]);
+    assert_eq!(running_at_each_crash, [2, 2, 1, 1, 1, 1, 1, 1]);
     let summary =
         |job: Value| json!([job["attempts"], job["lost_attempts"].as_array().unwrap().len(), job["error"]["code"]]);
-    assert_eq!(summary(ended(&server, &greedy)), json!([3, 3, "worker_lost"]));
+    assert_eq!(summary(ended(&server, &greedy)), json!([6, 6, "worker_lost"]));
     let _worker = worker();
     assert_eq!(summary(job_when(&server, &neighbour, is_running)), json!([1, 0, null]));
 }

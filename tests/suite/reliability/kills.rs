@@ -149,24 +149,22 @@ fn nothing_accepted_is_lost(database: Database) {
         analyse("sequence_svm", &data, params()).unwrap().result
     };
     let right: Vec<Value> = studies.iter().map(undisturbed).collect();
-    let (server, accepted, mut given_up) = (&cluster.servers[0], accepted.into_inner().unwrap(), 0);
+    let (server, accepted) = (&cluster.servers[0], accepted.into_inner().unwrap());
     eventually("the server is ready", || (server.get("readyz").status == 200).then_some(()));
     for (which, dataset, job) in &accepted {
         assert!(server.get(&format!("{dataset}/files/study.csv")).bytes == studies[*which].bytes, "{dataset} changed");
-        match ended(server, job) {
-            // Three kills in a row are what a job that kills its worker looks like.
-            job if job["attempts"] == 3 && job["error"]["code"] == "worker_lost" => given_up += 1,
-            job => assert_eq!(job["result"], right[*which], "{} {}", job["state"], job["error"]),
-        }
+        let job = ended(server, job);
+        assert_eq!(job["result"], right[*which], "{} {}", job["state"], job["error"]);
     }
     let count = accepted.len() as i64;
-    assert!(count > 0 && given_up * 100 <= count, "{given_up} of {count} jobs ran out of attempts");
-    assert_eq!(["datasets", "jobs", "results"].map(|table| database.rows(table)), [count, count, count - given_up]);
+    assert!(count > 0);
+    assert_eq!(["datasets", "jobs", "results"].map(|table| database.rows(table)), [count; 3]);
     if !is_postgres {
         assert_eq!(database.sql("SELECT count(*) FROM pragma_integrity_check WHERE integrity_check <> 'ok'"), Some(0));
     }
     let again = database.sql("SELECT count(*) FROM jobs WHERE attempts > 1 OR shared_losses > 0").unwrap();
-    println!("{faults:?}: {count} uploads and jobs, {again} run again, {given_up} out of attempts");
+    let most = database.sql("SELECT max(attempts) FROM jobs").unwrap();
+    println!("{faults:?}: {count} uploads and jobs, {again} run again, in at most {most} attempts");
 }
 
 struct End<'a>(&'a AtomicBool);
