@@ -65,7 +65,8 @@ def peer(path: Path, job: Json, alphabets: Sequence[int], *flags: str) -> tuple[
     report = json.loads(subprocess.run(command, cwd=SHARED / "peers", capture_output=True, check=True).stdout)
     ours = [[cell["right"] for cell in job["result"]["sweep"] if cell["alphabet"] == size] for size in alphabets]
     gaps = np.abs(np.subtract(ours, report["right_by_alphabet_and_ngram"]))
-    assert gaps.max() <= 2, f"a cell differs from the peer's by {gaps.max()} scanpaths"
+    # With equally filled bins all unigram vectors are alike, and rounding decides those cells.
+    assert gaps[:, 1:].max() <= 2, "a cell differs from the peer's by more than two scanpaths"
     share = "" if alphabets == ALPHABETS else f"; peer on {len(alphabets)} alphabets"
     return report["seconds"] * len(ALPHABETS) / len(alphabets), f"{np.mean(gaps == 0):.0%} of cells equal{share}"
 

@@ -234,7 +234,7 @@ def readers(folder: Path, scale: int) -> Iterator[Row]:
     for title, name, peer, read in formats:
         ours, reply = time_upload(folder / name)
         seconds, rows = timed(partial(read, folder / name), 3, 1)
-        assert reply["summary"]["images" if read is images else "rows"] == len(rows)
+        assert reply["summary"]["rows"] == len(rows)
         yield Row(f"Upload {title}", f"{(folder / name).stat().st_size / 1e6:.2g} MB", ours, peer, seconds)
 
 

@@ -24,8 +24,8 @@ enum Prepared {
     Values(Vec<f64>),
     /// For each item, how many in its scanpath are smaller.
     Ranks(Vec<u32>),
-    /// Ranks by x, and the fixations from the top down.
-    RanksAndOrder(Vec<u32>, Vec<u32>),
+    /// Ranks by x, and the fixations from the top down with their ranks by y.
+    RanksAndOrder(Vec<u32>, Vec<(u32, u32)>),
     Letters(Vec<u8>),
 }
 
@@ -49,7 +49,7 @@ impl<'a> Reading<'a> {
                     let hotspots = coder.hotspots(&path.recording.stimulus);
                     Prepared::Records(path.fixations.iter().map(|at| records(hotspots, at)).collect())
                 }
-                Encoding::Percentile => Prepared::RanksAndOrder(ranks(&along(|at| at.x)), order(&along(|at| at.y))),
+                Encoding::Percentile => Prepared::RanksAndOrder(ranks(&along(|at| at.x)), ranked(&along(|at| at.y))),
                 Encoding::PercentileX => Prepared::Ranks(ranks(&along(|at| at.x))),
                 Encoding::PercentileY => Prepared::Ranks(ranks(&along(|at| at.y))),
                 Encoding::Amplitude => Prepared::Ranks(ranks(&coder.magnitudes(path))),
@@ -90,7 +90,7 @@ impl<'a> Reading<'a> {
             Prepared::Letters(letters) => letters.clone(),
             Prepared::Ranks(ranks) => equal_shares(ranks, alphabet),
             Prepared::RanksAndOrder(ranks, downwards) => {
-                percentile_cells(path, ranks, downwards, grid_shape(encoding, alphabet))
+                percentile_cells(ranks, downwards, grid_shape(encoding, alphabet))
             }
             Prepared::Values(turns) if encoding == Encoding::Direction => {
                 let sectors = alphabet as f64;
@@ -150,19 +150,21 @@ fn turns([from, to]: &[Fixation; 2]) -> f64 {
     if right == 0.0 && up == 0.0 { f64::NAN } else { up.atan2(right) / std::f64::consts::TAU }
 }
 
-fn order(values: &[f64]) -> Vec<u32> {
-    let mut order = (0..values.len() as u32).collect_vec();
-    order.sort_unstable_by(|&a, &b| values[a as usize].total_cmp(&values[b as usize]));
-    order
+/// The items in rising order, each with the number of smaller ones.
+fn ranked(values: &[f64]) -> Vec<(u32, u32)> {
+    let mut sorted = values.iter().copied().zip(0..).collect_vec();
+    sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut ranked = Vec::with_capacity(values.len());
+    for ties in sorted.chunk_by(|a, b| a.0 == b.0) {
+        let smaller = ranked.len() as u32;
+        ranked.extend(ties.iter().map(|&(_, item)| (item, smaller)));
+    }
+    ranked
 }
 
 fn ranks(values: &[f64]) -> Vec<u32> {
     let mut ranks = vec![0; values.len()];
-    let mut smaller = 0;
-    for ties in order(values).chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
-        ties.iter().for_each(|&item| ranks[item as usize] = smaller);
-        smaller += ties.len() as u32;
-    }
+    ranked(values).into_iter().for_each(|(item, smaller)| ranks[item as usize] = smaller);
     ranks
 }
 
@@ -183,15 +185,15 @@ fn equal_shares(ranks: &[u32], bins: usize) -> Vec<u8> {
 }
 
 /// Columns by x, then rows by y within each column.
-fn percentile_cells(path: &Scanpath, ranks: &[u32], downwards: &[u32], (columns, rows): (usize, usize)) -> Vec<u8> {
+fn percentile_cells(ranks: &[u32], downwards: &[(u32, u32)], (columns, rows): (usize, usize)) -> Vec<u8> {
     let mut letters = equal_shares(ranks, columns);
     if rows > 1 {
         let mut sizes = vec![0; columns];
         letters.iter().for_each(|&column| sizes[usize::from(column)] += 1);
         // For each column: its rows by rank, how many fixations have passed, and the last one's y and row.
-        let mut states = sizes.into_iter().map(|size| (bins_by_rank(size, rows), 0, f64::NAN, 0)).collect_vec();
-        for &item in downwards {
-            let (letter, y) = (&mut letters[item as usize], path.fixations[item as usize].y);
+        let mut states = sizes.into_iter().map(|size| (bins_by_rank(size, rows), 0, u32::MAX, 0)).collect_vec();
+        for &(item, y) in downwards {
+            let letter = &mut letters[item as usize];
             let (by_rank, passed, last_y, row) = &mut states[usize::from(*letter)];
             *row = std::hint::select_unpredictable(*last_y == y, *row, by_rank[*passed]);
             (*passed, *last_y) = (*passed + 1, y);
