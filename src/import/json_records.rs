@@ -10,18 +10,31 @@ use serde_json::{Deserializer, Map, Value};
 use super::sheet::Decimal;
 use super::table::{Part, mostly, numbers};
 use super::{Audit, File, FileAudit};
-use crate::dataset::{Column, Table, Texts, Values};
+use crate::dataset::{Column, Table};
 use crate::error::{Code, Error, Result};
 
 const MAX_COLUMNS: usize = 20_000;
 const MAX_CELLS: usize = 200_000_000;
-/// Files are parsed this many at a time, so that their trees need not all be in memory.
+/// Files are parsed this many at a time, so that their fields' names need not all be in memory.
 const BATCH: usize = 1024;
+/// JSON Lines are parsed side by side, in pieces of about this many bytes.
+const PIECE: usize = 1 << 18;
 /// Where web services put their records.
 const WRAPPERS: [&str; 8] = ["data", "records", "items", "results", "rows", "objects", "artworks", "hits"];
 
-/// A record's values by path, such as `dateRange.startYear`. A list's values are joined by bars.
-type Record = IndexMap<String, String, foldhash::fast::RandomState>;
+/// Values by path, such as `dateRange.startYear`. A list's values are joined by bars.
+#[derive(Default)]
+struct Records {
+    count: usize,
+    fields: IndexMap<String, Field, foldhash::fast::RandomState>,
+}
+
+/// A field's values end to end, and for each its record and its end.
+#[derive(Default)]
+struct Field {
+    text: String,
+    ends: Vec<(usize, usize)>,
+}
 
 pub fn recognises(file: &File) -> bool {
     let name = file.name.to_lowercase();
@@ -32,42 +45,37 @@ pub fn recognises(file: &File) -> bool {
 
 pub(super) fn read(files: &[&File], audit: &mut Audit) -> Result<Part> {
     let name = if let [only] = files { only.name.clone() } else { format!("{} JSON files", files.len()) };
-    let mut columns: IndexMap<String, Texts> = IndexMap::new();
-    let mut rows = 0;
+    let mut all = Records::default();
     for batch in files.chunks(BATCH) {
-        let parsed: Vec<Result<Vec<Record>>> = batch.par_iter().map(|file| records(file, files.len() == 1)).collect();
-        for record in parsed.into_iter().flatten_ok() {
-            for (path, text) in record? {
-                let column = columns.entry(path).or_default();
-                fill(column, rows);
-                column.push(&text);
-                if columns.len() > MAX_COLUMNS || columns.len() * rows > MAX_CELLS {
-                    let limits = format!("{MAX_COLUMNS} fields or {MAX_CELLS} cells");
-                    return Err(Error::new(
-                        Code::TooLarge,
-                        format!("{name}: past the limit of {limits}. Export a list of records with fewer fields."),
-                    ));
-                }
+        let parsed: Vec<Result<Records>> = batch.par_iter().map(|file| records(file, files.len() == 1)).collect();
+        for records in parsed {
+            all.append(records?);
+            if all.fields.len() > MAX_COLUMNS || all.fields.len() * all.count > MAX_CELLS {
+                let limits = format!("{MAX_COLUMNS} fields or {MAX_CELLS} cells");
+                return Err(Error::new(
+                    Code::TooLarge,
+                    format!("{name}: past the limit of {limits}. Export a list of records with fewer fields."),
+                ));
             }
-            rows += 1;
         }
     }
     // A null in place of a nested record is no column of its own.
-    let parents = columns.keys().filter_map(|path| Some(path.rsplit_once('.')?.0.to_string())).counts();
-    columns.retain(|path, texts| !parents.contains_key(path) || texts.levels().any(|text| !text.is_empty()));
+    let parents = all.fields.keys().filter_map(|path| Some(path.rsplit_once('.')?.0.to_string())).counts();
+    all.fields.retain(|path, field| !parents.contains_key(path) || !field.text.is_empty());
 
     let mut part = Part {
         table: Table::default(),
-        audit: FileAudit { name, format: "JSON records".into(), rows_read: rows, ..FileAudit::default() },
+        audit: FileAudit { name, format: "JSON records".into(), rows_read: all.count, ..FileAudit::default() },
     };
-    for (path, mut texts) in columns {
-        fill(&mut texts, rows);
-        let cells = (0..rows).map(|row| texts.get(row));
-        let (column, words) = if mostly(cells.clone(), |cell| Decimal::Point.parse(cell).is_some()) {
-            numbers(&path, cells, Decimal::Point)
-        } else {
-            (Column { name: path, values: Values::Texts(texts) }, None)
-        };
+    let typed = |(path, field): (String, Field)| {
+        let cells = field.cells(all.count);
+        match mostly(cells.iter().copied(), |cell| Decimal::Point.parse(cell).is_some()) {
+            true => numbers(&path, cells.iter().copied(), Decimal::Point),
+            false => (Column::texts(path, cells), None),
+        }
+    };
+    let columns: Vec<_> = all.fields.into_iter().collect_vec().into_par_iter().map(typed).collect();
+    for (column, words) in columns {
         if let Some(words) = words {
             audit.note(words.note(&column, &format!("record {}", words.first_row() + 1)));
         }
@@ -80,33 +88,56 @@ pub(super) fn read(files: &[&File], audit: &mut Audit) -> Result<Part> {
     Ok(part)
 }
 
-fn fill(column: &mut Texts, rows: usize) {
-    (column.codes().len()..rows).for_each(|_| column.push(""));
+fn records(file: &File, alone: bool) -> Result<Records> {
+    let text = with_nulls(file.text());
+    let pieces = pieces(&text);
+    if pieces.len() > 1
+        && let Ok(parts) = pieces.into_par_iter().map(|piece| parse(file, piece, None)).collect::<Result<Vec<_>>>()
+    {
+        let mut all = Records::default();
+        parts.into_iter().for_each(|part| all.append(part));
+        return Ok(all);
+    }
+    // A piece's error would name the wrong line.
+    parse(file, &text, Some(alone))
 }
 
-fn records(file: &File, alone: bool) -> Result<Vec<Record>> {
-    let text = with_nulls(file.text());
-    let mut values = Deserializer::from_str(&text).into_iter::<Value>().peekable();
-    let mut records = Vec::new();
+/// Cuts where a line ends in `}` and the next starts with `{`, which cannot happen inside a value.
+fn pieces(mut text: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    loop {
+        let starts = memchr::memmem::find_iter(text.as_bytes().get(PIECE..).unwrap_or_default(), b"\n{");
+        let cut = starts.map(|at| PIECE + at).find(|&at| text[..at].trim_end().ends_with('}'));
+        let (piece, rest) = text.split_at(cut.unwrap_or(text.len()));
+        pieces.push(piece);
+        if rest.is_empty() {
+            return pieces;
+        }
+        text = rest;
+    }
+}
+
+/// `alone` is given for a whole file, and says whether it is the only one.
+fn parse(file: &File, text: &str, alone: Option<bool>) -> Result<Records> {
+    let mut values = Deserializer::from_str(text).into_iter::<Value>().peekable();
+    let (mut records, mut path) = (Records::default(), String::new());
     while let Some(value) = values.next() {
         let value = value.map_err(|error| {
             Error::file(&file.name, format!("the JSON is not valid: {error}. Correct it or export it again."))
         })?;
-        let whole_file = records.is_empty() && values.peek().is_none();
-        let listed = match value {
-            Value::Array(items) => with_header(items),
-            Value::Object(fields) if whole_file => unwrapped(fields, alone),
-            record => vec![record],
+        let listed = match (value, alone.filter(|_| records.count == 0 && values.peek().is_none())) {
+            (Value::Array(items), _) => with_header(items),
+            (Value::Object(fields), Some(alone)) => unwrapped(fields, alone),
+            (record, _) => vec![record],
         };
         for item in listed {
             if !item.is_object() {
                 let detail =
-                    format!("record {} has no named fields. Write each as {{\"name\": value, …}}.", records.len() + 1);
+                    format!("record {} has no named fields. Write each as {{\"name\": value, …}}.", records.count + 1);
                 return Err(Error::file(&file.name, detail));
             }
-            let mut record = Record::default();
-            flatten(&mut String::new(), item, &mut record);
-            records.push(record);
+            records.flatten(&mut path, &item);
+            records.count += 1;
         }
     }
     Ok(records)
@@ -185,24 +216,55 @@ fn unwrapped(mut fields: Map<String, Value>, alone: bool) -> Vec<Value> {
     rows.into_values().map(Value::from).collect()
 }
 
-fn flatten(path: &mut String, value: Value, record: &mut Record) {
-    let text = match value {
-        Value::Object(fields) => {
-            let parent = path.len();
-            for (key, value) in fields {
-                path.extend([if parent == 0 { "" } else { "." }, &key.replace('\0', "")]);
-                flatten(path, value, record);
-                path.truncate(parent);
+impl Records {
+    /// Adds `value` to the record in hand.
+    fn flatten(&mut self, path: &mut String, value: &Value) {
+        let text: Cow<str> = match value {
+            Value::Object(fields) => {
+                let parent = path.len();
+                for (key, value) in fields {
+                    path.push_str(if parent == 0 { "" } else { "." });
+                    path.extend(key.split('\0'));
+                    self.flatten(path, value);
+                    path.truncate(parent);
+                }
+                return;
             }
-            return;
+            Value::Array(items) => return items.iter().for_each(|item| self.flatten(path, item)),
+            Value::Null => "".into(),
+            Value::String(text) => text.trim().into(),
+            other => other.to_string().into(),
+        };
+        let known = self.fields.get_index_of(path.as_str());
+        let index = known.unwrap_or_else(|| self.fields.insert_full(path.clone(), Field::default()).0);
+        self.fields[index].push(self.count, &text);
+    }
+
+    fn append(&mut self, later: Self) {
+        for (path, Field { text, ends }) in later.fields {
+            let own = self.fields.entry(path).or_default();
+            own.ends.extend(ends.into_iter().map(|(record, end)| (self.count + record, own.text.len() + end)));
+            own.text += &text;
         }
-        Value::Array(items) => return items.into_iter().for_each(|item| flatten(path, item, record)),
-        Value::Null => String::new(),
-        Value::String(text) => text.trim().replace('\0', ""),
-        other => other.to_string(),
-    };
-    match record.get_mut(path.as_str()) {
-        Some(earlier) if !earlier.is_empty() => earlier.extend(["|", &text]),
-        _ => drop(record.insert(path.clone(), text)),
+        self.count += later.count;
+    }
+}
+
+impl Field {
+    fn push(&mut self, record: usize, text: &str) {
+        let earlier = self.ends.pop_if(|(last, _)| *last == record);
+        if earlier.is_some_and(|(_, end)| end > self.ends.last().map_or(0, |&(_, start)| start)) {
+            self.text.push('|');
+        }
+        self.text.extend(text.split('\0'));
+        self.ends.push((record, self.text.len()));
+    }
+
+    fn cells(&self, records: usize) -> Vec<&str> {
+        let (mut cells, mut start) = (vec![""; records], 0);
+        for &(record, end) in &self.ends {
+            cells[record] = &self.text[std::mem::replace(&mut start, end)..end];
+        }
+        cells
     }
 }

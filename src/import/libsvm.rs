@@ -1,6 +1,7 @@
 //! LIBSVM's format: on each line a label, then `index:value` for the features that are not zero.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::table::Part;
 use super::{Audit, File, FileAudit};
@@ -30,8 +31,9 @@ pub fn recognises(file: &File) -> bool {
 pub(super) fn read(files: &[&File], audit: &mut Audit) -> Result<Part> {
     let (texts, mut rows) = (files.iter().map(|file| file.text()).collect_vec(), Vec::new());
     for (file, text) in files.iter().zip(&texts) {
-        for (number, line) in lines(text) {
-            rows.push(parse(line).map_err(|detail| Error::file(&file.name, format!("line {number}, {detail}")))?);
+        let parsed = lines(text).collect_vec().into_par_iter().map(|(number, line)| (number, parse(line)));
+        for (number, line) in parsed.collect::<Vec<_>>() {
+            rows.push(line.map_err(|detail| Error::file(&file.name, format!("line {number}, {detail}")))?);
         }
     }
     let name = files.iter().map(|file| &file.name).join(", ");

@@ -69,6 +69,18 @@ fn nested_json_is_named_by_its_paths() {
 }
 
 #[test]
+fn long_json_lines_keep_their_order_and_name_a_bad_line() {
+    let filler = "x".repeat(1000);
+    let line = |row: usize| json!({"text": filler, (if row < 500 { "early" } else { "late" }): row});
+    let lines = (0..800).map(line).join("\r\n");
+    let row = |row| if row < 500 { format!("{filler},{row},\n") } else { format!("{filler},,{row}\n") };
+    let expected = format!("text,early,late\n{}", (0..800).map(row).join(""));
+    assert!(tidy(&read(&[text("a.jsonl", &lines)]).unwrap()) == expected);
+    let detail = read(&[text("a.jsonl", &lines.replace(":700}", ":}"))]).unwrap_err().detail;
+    assert!(detail.contains("line 701"), "{detail}");
+}
+
+#[test]
 fn pythons_nan_is_a_missing_number() {
     let records = r#"[{"a": NaN, "b": "\" NaN \\"}, {"a": -Infinity, "b": "Infinity Room"}, {"a": 1, "b": "c"}]"#;
     assert_eq!(tidy(&read(&[text("a.json", records)]).unwrap()), "a,b\n,\"\"\" NaN \\\"\n,Infinity Room\n1,c\n");
