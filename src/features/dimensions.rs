@@ -84,7 +84,7 @@ fn length(text: &str) -> Option<Length<'_>> {
         (value, rest) = (value + part, after);
     }
     let spaced = rest.trim_start();
-    let unit = UNITS.into_iter().find(|unit| {
+    let unit = UNITS.into_iter().filter(|unit| unit.bytes().next() == spaced.bytes().next()).find(|unit| {
         spaced
             .strip_prefix(unit)
             .is_some_and(|after| !after.starts_with(|next: char| next.is_alphabetic() && next != 'x'))
@@ -112,8 +112,9 @@ fn length(text: &str) -> Option<Length<'_>> {
 
 fn fraction(text: &str) -> Option<(f64, &str)> {
     const GLYPHS: [char; 7] = ['⅛', '¼', '⅜', '½', '⅝', '¾', '⅞'];
-    if let Some(eighths) = GLYPHS.iter().position(|&glyph| text.starts_with(glyph)) {
-        return Some(((eighths + 1) as f64 / 8.0, &text[GLYPHS[eighths].len_utf8()..]));
+    let first = text.chars().next()?;
+    if let Some(eighths) = GLYPHS.iter().position(|&glyph| glyph == first) {
+        return Some(((eighths + 1) as f64 / 8.0, &text[first.len_utf8()..]));
     }
     let (numerator, rest) = number(text)?;
     let (denominator, rest) = number(rest.strip_prefix(['/', '⁄'])?)?;

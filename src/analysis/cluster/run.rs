@@ -10,7 +10,7 @@ use super::stored::Stored;
 use super::{Cluster, agreement, figures, fit, report};
 use crate::analysis::{Artifact, Output};
 use crate::dataset::csv::{Cell, Csv};
-use crate::dataset::{Column, Table};
+use crate::dataset::{Column, Table, Values};
 use crate::error::Result;
 use crate::features::encoder::Encoder;
 use crate::features::names::id_column;
@@ -154,9 +154,13 @@ fn assignments(params: &Cluster, table: &Table, rows: &[usize], partition: &Part
         .unique_by(|(_, column)| &column.name)
         .collect_vec();
     let mut csv = Csv::new(["row"].into_iter().chain(shown.iter().map(|(heading, _)| *heading)).chain(["cluster"]));
-    for (&row, cluster) in rows.iter().zip(&partition.cluster_of) {
-        let texts = shown.iter().map(|(_, column)| Cell::from(column.text(row)));
-        csv.row([Cell::from(row + 1)].into_iter().chain(texts).chain([cluster.map(f64::from).into()]));
-    }
+    csv.extend_in_parallel(rows.len(), 2048, |member, csv| {
+        let (row, cluster) = (rows[member], partition.cluster_of[member]);
+        let cells = shown.iter().map(|(_, column)| match &column.values {
+            Values::Numbers(numbers) => Cell::from(numbers[row]),
+            Values::Texts(texts) => texts.get(row).into(),
+        });
+        csv.row([Cell::from(row + 1)].into_iter().chain(cells).chain([cluster.map(f64::from).into()]));
+    });
     csv
 }
