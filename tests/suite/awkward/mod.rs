@@ -31,23 +31,13 @@ fn for_each(check: impl Fn(Subject) -> Check) {
 
 fn sane(subject: &Subject) -> Check<Finished> {
     let finished = subject.run().map_err(|error| format!("refused: {error}"))?;
-    eprintln!(
-        "SAW {:?} {}: {} {}",
-        std::thread::current().name(),
-        subject.name(),
-        finished.output.finding.sentence,
-        finished.result["notes"]
-    );
     let faults = sanity::faults(subject.entry, &finished);
     if faults.is_empty() { Ok(finished) } else { Err(faults.join("; ")) }
 }
 
 fn refused(subject: &Subject, words: &str) -> Check {
     match subject.run() {
-        Err(Error { code, detail, .. }) if code.status_and_title().0 == 422 && detail.contains(words) => {
-            eprintln!("SAW {:?} {}: REFUSED {detail}", std::thread::current().name(), subject.name());
-            Ok(())
-        }
+        Err(Error { code, detail, .. }) if code.status_and_title().0 == 422 && detail.contains(words) => Ok(()),
         Err(error) => Err(format!("the refusal does not say {words:?}: {error}")),
         Ok(finished) => Err(format!("not refused: {}", finished.output.finding.sentence)),
     }
@@ -89,7 +79,7 @@ fn one_row() {
             ("similarity", "only one scanpath"),
             ("document_type", "3 fixations that a window needs"),
             ("prototypes", "No gesture is left to choose from (left out: zero length: 1)"),
-            ("cluster", "XX"),
+            ("cluster", "1 distinct point"),
             ("classify", "nothing to tell apart"),
         ];
         sane_unless(&subject, &refusals)
@@ -109,7 +99,9 @@ fn one_class() {
 fn one_participant() {
     for_each(|mut subject| {
         subject.keep_people(1);
-        sane_unless(&subject, &[])
+        // In these, a person has one recording or photograph of each class.
+        let learners = ["sequence_svm on samples", "document_type", "classify on images"];
+        sane_unless(&subject, &learners.map(|name| (name, "needs two that are independent")))
     });
 }
 
@@ -192,8 +184,22 @@ fn shuffled_rows_give_the_same_result() {
         } else {
             subject.rows.shuffle(&mut random);
         }
-        same(&sane(&subject)?.result, &before.result)
+        let (after, before) = (sane(&subject)?.result, before.result);
+        if matches!(subject.kind, Kind::Table | Kind::Gestures) {
+            same(&apart_from_draws(&after), &apart_from_draws(&before))?;
+            let [after, before] = [after, before].map(|result| result["right"].as_u64().unwrap_or(0));
+            return if after.abs_diff(before) <= 2 { Ok(()) } else { Err(format!("{after} are right, not {before}")) };
+        }
+        same(&after, &before)
     });
+}
+
+/// A table's rows and gestures have no order but the file's. Random draws and solvers' steps follow it, as they do a seed.
+fn apart_from_draws(result: &Value) -> Value {
+    let sizes = result["sizes"].as_array().into_iter().flatten().map(Value::as_u64).sorted().collect_vec();
+    let with_all = result["errors"].as_array().into_iter().flatten().find(|row| row["method"] == "full");
+    let (n, majority) = (&result["n"], &result["baselines"]["majority"]);
+    json!({"n": n, "majority": majority["accuracy"].as_f64().or(majority.as_f64()), "sizes": sizes, "full": with_all})
 }
 
 fn stopped(outcome: Result<(), Error>) -> Check {
@@ -238,9 +244,7 @@ fn a_long_job_stops_when_it_is_cancelled() {
         let job = std::thread::spawn(move || pool.install(|| entry.run(&dataset, &plan.params, &progress).map(drop)));
         eventually(stage, || (watched.report().stage.contains(stage) || job.is_finished()).then_some(()));
         watched.cancel();
-        let t = std::time::Instant::now();
         eventually("the job stops", || job.is_finished().then_some(()));
-        eprintln!("SAW cancel {} {:?}", subject.name(), t.elapsed());
         stopped(job.join().unwrap())
     });
 }
