@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::libsvm::{self, PAIRS_COLUMN};
 use super::measure::{Measure, Source};
-use super::recipe::{Feature, Features, Recipe, holds_numbers};
+use super::recipe::{Feature, Features, Recipe, holds_numbers, is_free_text};
 use super::words::{weighted_words, words};
 use crate::dataset::{Column, LeftOut, Table, natural_order};
 use crate::error::{Error, Result, quoted};
@@ -148,7 +148,7 @@ impl Encoder {
     }
 
     /// Learns the commonest `limit` names or words of each column, blind to any label. Gives a note for each
-    /// column that has more.
+    /// column that has more, or whose names are free text.
     pub fn learn_terms(&mut self, table: &Table, rows: &[usize], limit: usize) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         for step in &mut self.steps {
@@ -162,6 +162,12 @@ impl Encoder {
                 notes.push(format!(
                     "Of the {} terms in {}, the commonest {limit} were used.",
                     counts.len(),
+                    quoted(&column.name)
+                ));
+            }
+            if reading == Reading::Name && is_free_text(column) {
+                notes.push(format!(
+                    "Each whole value of {0} was one feature, though few repeat. For its words, use `{{\"text\": {0}}}`.",
                     quoted(&column.name)
                 ));
             }

@@ -135,6 +135,13 @@ pub fn holds_numbers(column: &Column) -> bool {
     texts.codes().iter().map(|&code| votes[code as usize]).sum::<i64>() >= 0
 }
 
+/// Whether the column holds phrases that seldom repeat, as titles do. Such a column's words say more than its values.
+pub fn is_free_text(column: &Column) -> bool {
+    let Values::Texts(texts) = &column.values else { return false };
+    let phrases = texts.levels().filter(|text| text.contains(' ')).count();
+    phrases > 20 && 4 * phrases > column.rows()
+}
+
 pub fn is_id(name: &str) -> bool {
     const IDS: [&str; 10] =
         ["id", "objectid", "artistid", "rowid", "index", "row", "unnamed0", "accessionnumber", "objectnumber", "acno"];

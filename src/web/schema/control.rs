@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::typed::{self, Count, Mistake, is_nothing};
 use super::{alternatives, conditions};
-use crate::dataset::{Dataset, Values, natural_order};
+use crate::dataset::{Column, Dataset, Values, natural_order};
+use crate::features::recipe::is_free_text;
 use crate::web::frame::Labelled;
 use crate::web::{Fields, Form, words};
 
@@ -21,8 +22,11 @@ pub enum Control {
     Choice(Choices),
     Flag,
     Several(Choices),
-    /// Several names, and objects as JSON.
-    Features(Choices),
+    /// Several names, and objects as JSON. A column of `free_text` is ticked for its words.
+    Features {
+        choices: Choices,
+        free_text: Vec<String>,
+    },
     /// A number, or one of these words.
     Number(Vec<String>),
     Numbers(Count),
@@ -60,10 +64,7 @@ impl Control {
         let has_number = |forms: &[&Value]| has(forms, "number") || has(forms, "integer");
         match list {
             Some(_) if !variants(&items).is_empty() => Self::Several(titled(&variants(&items))),
-            Some(_) if has(&items, "string") && has(&items, "object") => Self::Features(match data {
-                Some(Dataset::Images(_)) => titled(&IMAGE_FEATURES),
-                _ => as_they_are(columns().take(MOST_CHOICES)),
-            }),
+            Some(_) if has(&items, "string") && has(&items, "object") => Self::features(data),
             Some(_) if has(&items, "string") => Self::Texts,
             Some(_) if has(&items, "integer") && has(&forms, "object") => Self::Numbers(Count::Range),
             Some(_) if has_number(&items) => Self::Numbers(if has_number(&forms) { Count::Any } else { Count::List }),
@@ -77,6 +78,27 @@ impl Control {
                 Self::Choice(as_they_are(columns().chain(help.contains("`none`").then_some("none"))))
             }
             None => data.and_then(|data| Self::among_values(data, key)).unwrap_or(Self::Text),
+        }
+    }
+
+    fn features(data: Option<&Dataset>) -> Self {
+        let Some(Dataset::Table(table)) = data else {
+            return Self::Features { choices: titled(&IMAGE_FEATURES), free_text: Vec::new() };
+        };
+        let (mut choices, mut free_text) = (Vec::new(), Vec::new());
+        for column @ Column { name, .. } in table.columns.iter().take(MOST_CHOICES) {
+            let is_free = is_free_text(column);
+            choices.push((name.clone(), if is_free { format!("{name} (its words)") } else { name.clone() }));
+            free_text.extend(is_free.then(|| name.clone()));
+        }
+        Self::Features { choices, free_text }
+    }
+
+    /// What ticking the box `name` asks for.
+    fn ticked(&self, name: &str) -> Value {
+        match self {
+            Self::Features { free_text, .. } if free_text.iter().any(|own| own == name) => json!({"text": name}),
+            _ => name.into(),
         }
     }
 
@@ -106,7 +128,7 @@ impl Control {
             Self::Choice(choices) => select(choices.clone()),
             Self::Flag => select(vec![("true".into(), "Yes".into()), ("false".into(), "No".into())]),
             Self::Several(choices) => form.checkboxes(field, choices, if_none),
-            Self::Features(choices) => {
+            Self::Features { choices, .. } => {
                 let name = recipes(field.name);
                 let more = html! {
                     (if_none)
@@ -127,11 +149,16 @@ impl Control {
     pub fn write(&self, name: &str, value: &Value, fields: &mut Fields) {
         match self {
             _ if is_nothing(value) => {}
-            Self::Several(_) | Self::Features(_) => {
-                let (names, others): (Vec<_>, Vec<_>) = typed::items(value).iter().partition(|item| item.is_string());
-                names.into_iter().for_each(|item| fields.add(name, typed::plain(item)));
+            Self::Several(_) | Self::Features { .. } => {
+                let mut others = Vec::new();
+                for item in typed::items(value) {
+                    match item.as_str().or(item["text"].as_str()).filter(|own| self.ticked(own) == *item) {
+                        Some(own) => fields.add(name, own),
+                        None => others.push(item.clone()),
+                    }
+                }
                 if !others.is_empty() {
-                    fields.add(&recipes(name), Value::from_iter(others.into_iter().cloned()));
+                    fields.add(&recipes(name), Value::from(others));
                 }
             }
             Self::Conditions(_) => conditions::write(name, value, fields),
@@ -145,8 +172,8 @@ impl Control {
     pub fn read(&self, name: &str, fields: &Fields) -> Result<Value, Mistake> {
         let text = fields.text(name);
         Ok(match self {
-            Self::Several(_) | Self::Features(_) => {
-                let mut items = fields.all(name).map(Value::from).collect_vec();
+            Self::Several(_) | Self::Features { .. } => {
+                let mut items = fields.all(name).map(|own| self.ticked(own)).collect_vec();
                 if let text @ [_, ..] = fields.text(&recipes(name)).as_bytes() {
                     items.extend_from_slice(typed::items(&typed::json(text)?));
                 }
@@ -174,7 +201,7 @@ impl Control {
         let text = |item: &Value| match (self, item) {
             (_, Value::Bool(flag)) => if *flag { "yes" } else { "no" }.into(),
             (_, Value::Number(number)) if number.is_f64() => typed::plain(&typed::rounded(number)),
-            (Self::Choice(choices) | Self::Several(choices) | Self::Features(choices), _) => {
+            (Self::Choice(choices) | Self::Several(choices) | Self::Features { choices, .. }, _) => {
                 choices.iter().find(|(value, _)| item == value).map_or(typed::plain(item), |(_, text)| text.clone())
             }
             (Self::Numbers(_), _) => typed::listed(item),
