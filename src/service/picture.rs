@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::dataset::{Column, Dataset, Gestures, Images, Recording, Rect, Scene, Table, Values};
+use crate::features::recipe::{holds_numbers, is_id};
 use crate::figure::{Axis, Figure, Image, Layer, Panel};
 
 const MOST_POINTS: usize = 2500;
@@ -91,12 +92,14 @@ fn distribution(column: &Column) -> Option<Panel> {
     const MOST_NAMES: usize = 8;
     let rows = Axis::linear("Rows").from_zero().whole();
     let panel = match &column.values {
+        _ if is_id(&column.name) => return None,
         Values::Numbers(numbers) if numbers.array_windows().all(|[one, next]| next - one == 1.0) => return None,
-        Values::Numbers(numbers) => {
-            let known = || numbers.iter().copied().filter(|number| number.is_finite());
-            let (low, high) = known().minmax().into_option().filter(|(low, high)| low < high)?;
+        _ if holds_numbers(column) => {
+            let known = (0..column.rows()).map(|row| column.number(row)).filter(|number| number.is_finite());
+            let known = known.collect_vec();
+            let (&low, &high) = known.iter().minmax().into_option().filter(|(low, high)| low < high)?;
             let (width, mut counts) = ((high - low) / BINS as f64, [0.0; BINS]);
-            known().for_each(|number| counts[(((number - low) / width) as usize).min(BINS - 1)] += 1.0);
+            known.iter().for_each(|number| counts[(((number - low) / width) as usize).min(BINS - 1)] += 1.0);
             let edge = |bin: usize| low + width * bin as f64;
             let bars = (0..BINS).map(|bin| [edge(bin), 0.0, edge(bin + 1), counts[bin]]);
             Panel::new(Axis::linear(""), rows).with(Layer::rectangles(bars))
@@ -107,7 +110,7 @@ fn distribution(column: &Column) -> Option<Panel> {
             let names = texts.levels().map(|name| if name.is_empty() { "(empty)" } else { name });
             Panel::new(rows, Axis::categories("", names)).with(Layer::bars(counts))
         }
-        Values::Texts(_) => return None,
+        _ => return None,
     };
     Some(panel.title(&column.name))
 }

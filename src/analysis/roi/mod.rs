@@ -108,7 +108,7 @@ impl Analysis for Roi {
     const NAME: &'static str = "roi";
     const SUMMARY: &'static str = "Where did people look, for how long, and in what order?";
     const KINDS: &'static [Kind] = &[Kind::Fixations, Kind::Samples];
-    const MAIN: &'static [&'static str] = &["encoding", "alphabet", "stimulus", "participant"];
+    const MAIN: &'static [&'static str] = &["encoding", "alphabet", "frame", "stimulus", "participant"];
     type Outcome = RoiResult;
 
     fn plan(&mut self, dataset: &Dataset) -> Result<Cost> {

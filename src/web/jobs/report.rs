@@ -16,6 +16,8 @@ use crate::web::{assets, parts, words};
 
 /// Longer parts of a result are for programs, and are among the tables too.
 const LONGEST_SHOWN: usize = 4000;
+/// Past this many, a page folds the later ones away, or the methods paragraph would be hard to find.
+const MOST_FIGURES: usize = 6;
 
 #[derive(Clone, Copy)]
 pub enum Medium<'a> {
@@ -91,9 +93,13 @@ pub fn figure(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) 
 
 /// The figures, the methods paragraph and the tables.
 pub fn exhibits(Report { job, exhibits, .. }: &Report, medium: Medium) -> Markup {
-    let tables = exhibits.iter().filter(|exhibit| !matches!(exhibit.shown, Shown::Figure(_))).collect_vec();
+    let (figures, tables): (Vec<_>, Vec<_>) = exhibits.iter().partition(|own| matches!(own.shown, Shown::Figure(_)));
+    let is_long = figures.len() > MOST_FIGURES && matches!(medium, Medium::Page { .. });
+    let (first, rest) = figures.split_at(if is_long { MOST_FIGURES / 2 } else { figures.len() });
+    let gallery = |figures: &[&Exhibit]| html! { div.figures { @for own in figures { (figure(job, own, medium)) } } };
     html! {
-        div.figures { @for exhibit in exhibits { (figure(job, exhibit, medium)) } }
+        (gallery(first))
+        @if is_long { details.card.fold { summary { (words::counted(rest.len(), "more figure")) } (gallery(rest)) } }
         section.card.stack {
             h2 { "Methods, for your paper" }
             div.copyable {

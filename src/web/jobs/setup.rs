@@ -67,6 +67,9 @@ impl Setup {
         let body = html! {
             form #setup .stack method="post" action=(link) {
                 @if form.error.is_some_and(|error| error.parameter.is_none()) { (form.summary()) }
+                @if form.error.is_some_and(|error| error.detail.contains("`options.")) {
+                    p.help { "To set an option, " a href={ "datasets/" (dataset.id) "/reading" } { "correct the dataset" } "." }
+                }
                 div.card.stack {
                     (schema::show_all(main, form, automatic))
                     div { button.primary { "Run" } }

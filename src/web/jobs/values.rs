@@ -8,8 +8,12 @@ use crate::json::Object;
 use crate::web::{parts, schema, words};
 
 pub fn facts(object: &Object) -> Markup {
-    let given = object.iter().filter(|(_, value)| !schema::is_nothing(value));
-    html! { dl.facts { @for (name, value) in given { dt { (words::title(name)) } dd { (fact(name, value)) } } } }
+    terms(object, |name, value| (words::title(name), fact(name, value)))
+}
+
+fn terms(object: &Object, shown: impl Fn(&str, &Value) -> (String, Markup)) -> Markup {
+    let given = object.iter().filter(|(_, value)| !schema::is_nothing(value)).map(|(name, value)| shown(name, value));
+    html! { dl.facts { @for (term, meaning) in given { dt { (term) } dd { (meaning) } } } }
 }
 
 /// By the names and in the form that the API takes.
@@ -19,13 +23,16 @@ pub fn parameters(params: &Object) -> Markup {
 
 fn fact(name: &str, value: &Value) -> Markup {
     match value {
-        Value::Object(inner) => facts(inner),
+        // These keys can be users' own names, such as classes, so they stand as they are.
+        Value::Object(inner) => terms(inner, |key, value| {
+            (key.into(), fact(if name == "baselines" && value.is_number() { name } else { key }, value))
+        }),
         Value::Array(items) if items.iter().all(Value::is_object) => parts::grid(name, &rows(items)),
         Value::Array(items) if items.iter().any(Value::is_array) => {
             html! { @for item in items { div { (fact(name, item)) } } }
         }
         Value::Array(items) => {
-            html! { @for (index, item) in items.iter().enumerate() { @if index > 0 { ", " } (fact(name, item)) } }
+            html! { @for (index, item) in items.iter().enumerate() { @if index > 0 { " · " } (fact(name, item)) } }
         }
         Value::Number(number) => html! { (words::measure(name, number.as_f64().unwrap_or_default())) },
         Value::Bool(flag) => html! { @if *flag { "yes" } @else { "no" } },

@@ -90,6 +90,35 @@ fn running_again_starts_from_what_was_asked_and_its_command_works() {
 }
 
 #[test]
+fn ticking_a_column_of_titles_asks_for_their_words() {
+    let server = Server::on_sqlite();
+    let (admin, example) = (Guest::admin(&server), scanlab::analysis::find("cluster").unwrap().example());
+    let dataset = server.upload(&example.files, &example.options);
+    let path = format!("/{}/analyses/cluster", path_of(&dataset));
+    let page = admin.post(&path, &[("features", "title"), ("features", "artist"), ("preview", "yes")]);
+    assert_eq!(command_of(&page)["params"], json!({"features": [{"text": "title"}, "artist"]}));
+
+    let params = json!({"features": ["title"], "k": 2});
+    let job = server.analyse("cluster", &dataset, &params);
+    assert!(job["result"]["notes"].to_string().contains("For its words"), "{}", job["result"]["notes"]);
+    admin.get(&format!("{path}?from={}", id(&job))).shows(200, r#">["title"]</textarea>"#);
+}
+
+#[test]
+fn a_prediction_shows_its_timeline_as_a_table_and_classes_as_they_are_spelt() {
+    let server = Server::on_sqlite();
+    let csv = String::from_utf8(study()[0].bytes.to_vec()).unwrap().replace("search", "task_c");
+    let files = [File::new("study.csv", csv)];
+    let job = server.analyse("document_type", &server.upload(&files, &json!({})), &json!({"permutations": 0}));
+    let admin = Guest::admin(&server);
+    let request = admin.request(Method::POST, &format!("/{}/predict", path_of(&job)));
+    let page = admin.send(request.multipart(form(&files, &[])));
+    page.shows(200, "<dt>Minutes</dt><dd><dl class=\"facts\"><dt>explore</dt>");
+    page.shows(200, r#"<th scope="col">start_ms</th>"#);
+    assert!(!page.text().contains("Task C"));
+}
+
+#[test]
 fn any_values_reach_the_command_as_they_were_typed() {
     let (_server, admin, path) = lab();
     proptest!(seeded(24), |(values in prop::collection::vec("[a-c ,;'\"$`<&\\\\é]{0,8}", 1..4))| {
