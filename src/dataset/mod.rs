@@ -14,6 +14,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::words::whole;
+
 pub use filter::{Condition, Filter};
 pub use fixations::{Fixation, Fixations, Recording};
 pub use gestures::Gestures;
@@ -74,8 +76,11 @@ impl LeftOut {
 
 impl std::fmt::Display for LeftOut {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let parts: Vec<String> =
-            self.0.iter().map(|(reason, count)| format!("{}: {count}", reason.replace('_', " "))).collect();
+        let parts: Vec<String> = self
+            .0
+            .iter()
+            .map(|(reason, count)| format!("{}: {}", reason.replace('_', " "), whole(*count as f64)))
+            .collect();
         formatter.write_str(&if parts.is_empty() { "none".into() } else { parts.join("; ") })
     }
 }

@@ -10,6 +10,7 @@ use super::recipe::holds_numbers;
 use super::words::map_texts;
 use crate::dataset::{Column, Table, simplified};
 use crate::error::{Error, Result, quoted};
+use crate::words::whole;
 
 /// No work is taken to be more than this many times as high as wide, or as wide as high.
 pub const MAX_RATIO: f64 = 5.0;
@@ -117,13 +118,14 @@ impl Shape {
         }
         let swapped = differing.iter().filter(|(text, columns)| near(*text, 1.0 / columns)).count();
         let mut note = format!(
-            "The columns {} and {} disagree with the text in {} for {} of {} works, and in {swapped} of them they are swapped. \
+            "The columns {} and {} disagree with the text in {} for {} of {} works, and in {} of them they are swapped. \
              The text, which gives the height first, was used.",
             quoted(&sides[0].0),
             quoted(&sides[1].0),
             quoted(text),
-            differing.len(),
-            both.len()
+            whole(differing.len() as f64),
+            whole(both.len() as f64),
+            whole(swapped as f64)
         );
         if 2 * swapped > both.len() {
             sides.reverse();

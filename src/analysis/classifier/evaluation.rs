@@ -137,7 +137,8 @@ fn label_column<'a>(validation: &Validation, Cases { table, rows, .. }: Cases<'a
 /// Whether the column holds a few names, each several times, that are not the design's own.
 fn could_be_label(column: &Column, rows: &[usize]) -> bool {
     let most = (rows.len() / 2).min(20);
-    let is_design = ["participant", "person", "trial", "eye", "messages"].contains(&column.name.as_str());
+    let is_design =
+        ["participant", "person", "trial", "trial_id", "trial_2", "eye", "messages"].contains(&column.name.as_str());
     let values = rows.iter().filter(|&&row| !column.is_missing(row)).map(|&row| column.code(row));
     !is_design && !column.name.ends_with("_ms") && (2..=most).contains(&values.unique().take(most + 1).count())
 }

@@ -13,6 +13,7 @@ use crate::learn::permutation::{Design, PermutationTest, groups_with_one_label};
 use crate::learn::score::{self, Confusion};
 
 pub(super) const SIGNIFICANCE: f64 = 0.05;
+pub(super) const NEW_ROWS: &str = "new rows";
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Verdict {
@@ -108,7 +109,7 @@ impl Evaluation {
             (Some(groups), Some(_)) if groups != "new stimuli" => format!("{groups} and new stimuli"),
             (Some(groups), _) => groups,
             (None, Some(_)) => "new stimuli".into(),
-            (None, None) => "new rows".into(),
+            (None, None) => NEW_ROWS.into(),
         }
     }
 
@@ -136,7 +137,7 @@ impl Evaluation {
                 quoted(twin)
             ));
         }
-        if test.design == Design::Mixed {
+        if test.design == Design::Mixed && test.smallest_p().is_some() {
             let count = groups_with_one_label(&self.study);
             notes.push(format!(
                 "{count} of {} groups have one label only, and cannot contribute to the p-value.",

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::verdict::Conclusion;
+use super::verdict::{Conclusion, NEW_ROWS};
 use super::{Evaluation, Validation, Verdict};
 use crate::analysis::Finding;
 use crate::dataset::simplified;
 use crate::learn::one_vs_one::ClassWeight;
 use crate::learn::permutation::Design;
 use crate::learn::splits::STIMULUS_FOLDS;
-use crate::words::{listed, p_equals, percent};
+use crate::words::{listed, p_equals, percent, whole};
 
 /// An effect is slight if it covers less than this share of the way from chance to no errors.
 const SLIGHT: f64 = 0.2;
@@ -36,10 +36,14 @@ impl Evaluation {
     pub fn finding(&self, verdict: &Verdict) -> Finding {
         let (classes, [low, high]) = (self.classes_in_words(), verdict.interval.map(percent));
         let scores = format!(
-            "{} of {} were classified correctly for {} (95% interval {low} to {high}; always guessing the commonest class gets {}",
+            "{} of {} were classified correctly {} (95% interval {low} to {high}; always guessing the commonest class gets {}",
             percent(verdict.accuracy),
             self.noun,
-            verdict.generalises_to,
+            if verdict.generalises_to == NEW_ROWS {
+                "when held out".into()
+            } else {
+                format!("for {}", verdict.generalises_to)
+            },
             percent(verdict.baselines["majority"])
         );
         let tested = verdict.p_value.map(|value| format!("; {}", p_equals(value))).unwrap_or_default();
@@ -106,9 +110,9 @@ impl Evaluation {
              Every choice made from labels was made within the training folds. {} of {} {} were classified correctly \
              ({}; 95% Wilson interval {low} to {high}, with its variance from a jackknife over {groups}, doubled for the \
              overlap of training sets; balanced accuracy {}; baselines: {}). {}{}The analysis was run with Scanlab {}.",
-            self.study.groups.levels,
-            verdict.right,
-            verdict.n,
+            whole(self.study.groups.levels as f64),
+            whole(verdict.right as f64),
+            whole(verdict.n as f64),
             self.noun,
             percent(verdict.accuracy),
             percent(verdict.balanced_accuracy),

@@ -11,7 +11,7 @@ use crate::features::encoder::Encoder;
 use crate::learn::cluster::library::mixture_rows;
 use crate::learn::cluster::{MAX_K_RESEATED, SILHOUETTE_ROWS};
 use crate::learn::one_vs_one::Solver;
-use crate::words::percent;
+use crate::words::{counted, percent, whole};
 
 /// Kaufman and Rousseeuw's reading of the silhouette: no substantial structure, then weak structure.
 const SILHOUETTE_STEPS: [f64; 2] = [0.25, 0.5];
@@ -20,6 +20,7 @@ const NOTABLE_LEAD: f64 = 0.01;
 
 pub fn finding(params: &Cluster, outcome: &Outcome) -> Finding {
     let Outcome { n, k, silhouette, noise, .. } = *outcome;
+    let n = whole(n as f64);
     let apart = |width: f64| {
         ["hardly apart, so they may be no real groups", "weakly apart", "well apart"]
             [SILHOUETTE_STEPS.partition_point(|&step| step < width)]
@@ -64,8 +65,8 @@ pub fn methods(params: &Cluster, encoder: &Encoder, outcome: &Outcome) -> String
     };
     let mut sentences = vec![
         format!(
-            "We clustered {} rows with Scanlab {} (rows left out: {}).",
-            outcome.n,
+            "We clustered {} with Scanlab {} (rows left out: {}).",
+            counted(outcome.n, "row"),
             env!("CARGO_PKG_VERSION"),
             outcome.left_out
         ),

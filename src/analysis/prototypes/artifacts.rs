@@ -36,7 +36,11 @@ pub fn all(
             gallery(outcome, set),
         ),
         Artifact::figure("errors", "Each method's held-out error, with its 95% interval.", errors(outcome)),
-        Artifact::json("prototypes", "The recommended prototypes, for an app to load.", export),
+        Artifact::json(
+            "prototypes",
+            "The recommended prototypes, for an app to load with the manual's `recognizer.mjs`.",
+            export,
+        ),
         Artifact::csv("errors", "Errors and savings for each recognizer, method and k.", error_table(outcome)),
         Artifact::csv("prototypes", "The points of the recommended prototypes.", point_table(set)),
         Artifact::csv(

@@ -50,7 +50,7 @@ pub fn methods(outcome: &Outcome, kinds: &[Kind], study: &Study) -> String {
     let repeated = if study.repeats > 1 { format!(", repeated {} times", study.repeats) } else { String::new() };
     let cut = study.max_train.map(|most| format!(" Each training set was cut to at most {most} gestures."));
     format!(
-        "Prototypes were chosen from {n} gestures of {} classes by {} (left out: {}), following \
+        "Prototypes were chosen from {} of {} classes by {} (left out: {}), following \
          Pittman, Taranta and LaViola (2016), for {}. Sets of {} per class were made by {}, and compared with the whole \
          training set. Error was estimated by {}-fold cross-validation with {dealt}{repeated} (seed {}); selection saw \
          only the training folds.{}{} The smallest set within one standard error of the best was {} with {} at {} per \
@@ -58,6 +58,7 @@ pub fn methods(outcome: &Outcome, kinds: &[Kind], study: &Study) -> String {
          doubled for the overlap of training sets), against {} for the whole training set. When that choice was made \
          without the {units} tested, the error was {}. The exported set was made again from all the gestures. The \
          analysis was run with Scanlab {}.",
+        counted(*n, "gesture"),
         outcome.classes.len(),
         counted(*participants, "writer"),
         outcome.left_out,

@@ -104,11 +104,13 @@ pub fn report(sweep: &Sweep, coders: &[Coder], fitted: Fitted) -> Result<Output<
 
 fn notes(scores: &[CellScore], coders: &[Coder]) -> Vec<String> {
     let mut notes = Vec::new();
-    let largest =
-        scores.iter().filter(|score| score.cell.encoding == Encoding::Hotspot).map(|score| score.cell.alphabet).max();
+    let cells = scores.iter().filter(|score| score.cell.encoding == Encoding::Hotspot);
+    let largest = cells.clone().map(|score| score.cell.alphabet).max();
     for (coder, largest) in coders.iter().filter(|coder| coder.encoding == Encoding::Hotspot).zip(largest) {
         let found = coder.letters_in_use(largest);
-        if found < largest {
+        // The default sweep always runs out of hotspots, which matters only if fewer did worse.
+        let best = cells.clone().min_by_key(|score| (std::cmp::Reverse(score.right), score.cell.alphabet));
+        if found < largest && best.is_some_and(|best| best.cell.alphabet >= found) {
             notes.push(format!(
                 "Alphabets of hotspots stop at {found}, as no more were found. Raise `hotspot_rounds` for more."
             ));

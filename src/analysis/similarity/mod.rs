@@ -163,7 +163,7 @@ impl Analysis for Similarity {
         let radius = self.recurrence_radius.unwrap_or_default();
         let artifacts = artifacts::all(&viewing, &scores, labelling.as_ref(), &outcome.measures, radius, progress)?;
         let (finding, methods) =
-            (wording::finding(&outcome), wording::methods(self, &viewing, labelling.as_ref(), &outcome));
+            (wording::finding(&outcome, test.as_ref()), wording::methods(self, &viewing, labelling.as_ref(), &outcome));
         Ok(Output::new(outcome, finding, methods, artifacts))
     }
 

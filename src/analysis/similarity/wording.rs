@@ -38,13 +38,18 @@ pub fn notes(tested: Option<(&Labelling, &PermutationTest)>, comparisons: &[Comp
         let count = groups_with_one_label(&labelling.study);
         notes.push(format!("{count} people have one label only, and cannot contribute to the p-value."));
     }
-    let scores = comparisons.iter().filter(|own| own.p_value.is_some()).count() as f64;
-    if let Some(least) = test.smallest_p().map(|p| (p * scores).min(1.0)).filter(|p| *p >= SIGNIFICANCE) {
+    if let Some(least) = out_of_reach(test, comparisons) {
         let cause =
             if test.exact { "the design allows too few labellings" } else { "there are too few `permutations`" };
         notes.push(format!("The adjusted p-value cannot fall below {least:.3}: {cause} for this many `measures`."));
     }
     notes
+}
+
+/// The least adjusted p-value that the test allows, if even that is not significant.
+fn out_of_reach(test: &PermutationTest, comparisons: &[Comparison]) -> Option<f64> {
+    let scores = comparisons.iter().filter(|own| own.p_value.is_some()).count() as f64;
+    test.smallest_p().map(|p| (p * scores).min(1.0)).filter(|p| *p >= SIGNIFICANCE)
 }
 
 fn scores(own: &Comparison) -> String {
@@ -54,7 +59,7 @@ fn scores(own: &Comparison) -> String {
     format!("{} {within:.digits$} within against {between:.digits$} between{tested}", own.title)
 }
 
-pub fn finding(outcome: &Outcome) -> Finding {
+pub fn finding(outcome: &Outcome, test: Option<&PermutationTest>) -> Finding {
     let p_of = |own: &Comparison| own.adjusted_p_value.unwrap_or(1.0);
     let contrasted = outcome.measures.iter().filter(|own| own.difference.is_some()).collect_vec();
     let clearest = contrasted.iter().min_by(|a, b| p_of(a).total_cmp(&p_of(b)));
@@ -66,6 +71,10 @@ pub fn finding(outcome: &Outcome) -> Finding {
             "Scanpaths with the same {label} are more alike than others by {} of {} scores: {}.",
             contrasted.iter().filter(|own| p_of(own) < SIGNIFICANCE).count(),
             contrasted.len(),
+            scores(own)
+        ),
+        (Some(label), Some(own)) if test.and_then(|test| out_of_reach(test, &outcome.measures)).is_some() => format!(
+            "Whether scanpaths with the same {label} are more alike cannot be tested with so few relabellings: {}.",
             scores(own)
         ),
         (Some(label), Some(own)) => {

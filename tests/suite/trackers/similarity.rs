@@ -8,7 +8,7 @@ use scanlab::import::File;
 use serde_json::json;
 
 use super::tracker_formats::one;
-use crate::common::{analyse, assert_close, import_for};
+use crate::common::{Finished, analyse, assert_close, import_for};
 
 fn simulated(simulation: Simulation) -> Dataset {
     import_for("similarity", &[File::new("a.csv", simulation.csv())], json!({})).unwrap().dataset
@@ -39,7 +39,8 @@ fn the_worked_case_of_multimatch_comes_out_in_the_table() {
 fn labels_are_shuffled_as_the_design_demands() {
     let params = json!({"measures": "dtw", "frame": [20, 20]});
     let between = [("a", "m", 0), ("b", "m", 1), ("c", "m", 2), ("d", "n", 10), ("e", "n", 11), ("f", "n", 12)];
-    let result = analyse("similarity", &glances(&between), params.clone()).unwrap().result;
+    let Finished { result, output, .. } = analyse("similarity", &glances(&between), params.clone()).unwrap();
+    assert!(output.finding.sentence.contains("cannot be tested with so few"), "{}", output.finding.sentence);
     assert_close(result["measures"][0]["within"].as_f64().unwrap(), 4.0 / 3.0, 1e-12);
     assert_eq!((&result["measures"][0]["between"], &result["p_value"]), (&json!(10.0), &json!(0.1)));
 
