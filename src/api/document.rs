@@ -9,11 +9,13 @@ use utoipa::OpenApi;
 use crate::analysis::schema::{COMPONENTS, params};
 use crate::analysis::{self, Schemas};
 use crate::http::problem::{self, Problem};
+use crate::portal::Deposited;
+use crate::service::portals::NewDataset;
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Scanlab", description = "Upload a file as your tracker wrote it, and get results fit for a paper."),
-    components(schemas(Problem)),
+    components(schemas(Problem, NewDataset, Deposited)),
     tags(
         (name = "jobs", description = "Analyses, their results and their figures"),
         (name = "datasets", description = "Uploaded data, in versions that never change"),
@@ -68,7 +70,7 @@ fn add_analyses(schemas: &mut Value) {
         }
         schemas[params_name] = params(entry);
     }
-    results.push(json!({"type": "null"}));
+    results.extend([reference("NewDataset"), reference("Deposited"), json!({"type": "null"})]);
     schemas["JobRequest"] = json!({"oneOf": requests});
     schemas["Job"]["properties"]["result"] = json!({"anyOf": results});
     if let Some(schemas) = schemas.as_object_mut() {

@@ -59,7 +59,8 @@ pub struct Parcel {
     pub bytes: Bytes,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// The result of a deposit.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Deposited {
     /// As the portal names it.
     pub record: String,

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::finish;
-use crate::dataset::Kind;
+use crate::dataset::{Kind, Summary};
 use crate::error::{Code, Error, Result, quoted};
 use crate::import::Options;
 use crate::json::{self, Object};
@@ -69,6 +69,17 @@ pub struct ListedFile {
     pub chosen: bool,
 }
 
+/// The result of an import.
+#[derive(Serialize, ToSchema)]
+pub struct NewDataset {
+    dataset: Uuid,
+    name: String,
+    kind: Kind,
+    #[schema(value_type = Object)]
+    summary: Summary,
+    source: Source,
+}
+
 impl Service {
     /// Queues an import, and returns its job's id.
     pub async fn submit_import(&self, user: &User, request: ImportRequest, key: Option<&str>) -> Result<Uuid> {
@@ -117,14 +128,13 @@ impl Service {
             }
             error
         })?;
-        let DatasetVersion { id, name, kind, summary, .. } = &draft.stored;
-        let result = json!({"dataset": id, "name": name, "kind": kind, "summary": summary, "source": source});
+        let DatasetVersion { id, name, kind, summary, .. } = draft.stored.clone();
         let licence = source.licence.as_ref().map(|licence| format!(" Its licence is {licence}.")).unwrap_or_default();
         let sentence = format!("The data came from: {}.{licence}", source.citation.trim_end_matches('.'));
         let mut transaction = self.store.begin().await?;
         draft.save(&mut transaction, user).await?;
-        transaction.set_source(*id, 1, &source).await?;
-        finish(transaction, lease, &result, sentence).await?;
+        transaction.set_source(id, 1, &source).await?;
+        finish(transaction, lease, &NewDataset { dataset: id, name, kind, summary, source }, sentence).await?;
         self.parsed.insert(draft.stored.sha256, draft.data);
         Ok(())
     }

@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 pub use changes::{figure_name, number};
 pub use deposits::{DEPOSIT, DepositRequest};
-pub use imports::{IMPORT, ImportRequest, Listing};
+pub use imports::{IMPORT, ImportRequest, Listing, NewDataset};
 pub use keys::KeyRequest;
 pub use looks::threshold;
 pub use ro_crate::Input;

@@ -7,6 +7,7 @@ use super::mock::{Answer, Fault};
 use super::shelves::{Record, Shelves};
 use super::{assert_failed, quick, server_for, study};
 use crate::on_both_databases;
+use crate::server::document::assert_result_is_documented;
 use crate::server::harness::{Database, Server, eventually, path_of};
 
 on_both_databases!(a_deposit_that_is_interrupted_or_repeated_makes_one_record);
@@ -57,6 +58,7 @@ fn a_deposit_that_is_interrupted_or_repeated_makes_one_record(database: Database
             Some(server.get(&format!("{job}?wait=0.1")).expect(200)).filter(|job| !job["finished_at"].is_null())
         });
         assert_eq!((&job["state"], &job["attempts"]), (&json!("succeeded"), &json!(3)), "{portal}: {}", job["error"]);
+        assert_result_is_documented(&job);
         let [draft] = &shelves.records()[..] else { panic!("{portal} has {} records", shelves.records().len()) };
         let names = |record: &Record| record.files.iter().map(|file| file.name.clone()).sorted().join(" ");
         let right = "accuracy.png confusion.csv confusion.png crate.zip methods.txt result.json";

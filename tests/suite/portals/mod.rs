@@ -63,6 +63,7 @@ impl Caller {
     fn import(&self, request: Value) -> Value {
         let job = self.try_import(request);
         assert_eq!(job["state"], "succeeded", "{}", job["error"]);
+        crate::server::document::assert_result_is_documented(&job);
         self.get(&format!("datasets/{}", job["result"]["dataset"].as_str().unwrap())).expect(200)
     }
 

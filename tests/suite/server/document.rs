@@ -1,5 +1,7 @@
 //! The OpenAPI document, and the schemas of `GET /analyses`.
 
+use std::collections::BTreeSet;
+
 use scanlab::{analysis, api};
 use serde_json::{Value, json};
 
@@ -25,6 +27,15 @@ fn each_schema_name_means_one_thing() {
             assert_eq!(document["components"]["schemas"][&name], json!(schema), "two types are called {name}");
         }
     }
+}
+
+/// One of the forms of `Job.result` has just this result's fields.
+pub fn assert_result_is_documented(job: &Value) {
+    let document = api::document();
+    let fields = |object: &Value| object.as_object().map(|object| object.keys().cloned().collect::<BTreeSet<_>>());
+    let forms = document["components"]["schemas"]["Job"]["properties"]["result"]["anyOf"].as_array().unwrap();
+    let mut schemas = forms.iter().filter_map(|form| document.pointer(&form["$ref"].as_str()?[1..]));
+    assert!(schemas.any(|schema| fields(&schema["properties"]) == fields(&job["result"])), "{}", job["result"]);
 }
 
 fn assert_references_resolve(root: &Value, part: &Value) {

@@ -3,7 +3,7 @@
 mod access;
 mod command_line;
 mod datasets;
-mod document;
+pub mod document;
 mod examples;
 pub mod harness;
 mod jobs;
