@@ -73,6 +73,9 @@ fn write_number(number: f64, out: &mut Vec<u8>) {
             let digits = eight_digits(fraction);
             write_start((digits | zeros) - u64::from(b'0' - b'.'), 8 - digits.leading_zeros() / 8, out);
         }
+    } else if (1e-4..1e15).contains(&number.abs()) && number.fract() != 0.0 {
+        // In this range JSON has the same digits, several times sooner.
+        serde_json::to_writer(out, &number).expect("memory takes any number");
     } else if number.is_finite() {
         write!(out, "{number}").expect("memory takes any number");
     }

@@ -5,6 +5,7 @@ mod filter;
 mod fixations;
 pub mod gestures;
 mod images;
+mod levels;
 mod region;
 mod samples;
 mod scene;

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::csv::{Cell, Csv};
+use super::levels::Levels;
 use crate::error::{Error, Result, quoted, suggest};
 
 #[derive(Debug, Clone, Default)]
@@ -33,7 +34,7 @@ pub enum Values {
 /// A column of text that stores each distinct value once.
 #[derive(Debug, Clone, Default)]
 pub struct Texts {
-    levels: IndexSet<String, foldhash::fast::RandomState>,
+    levels: Levels,
     codes: Vec<u32>,
 }
 
@@ -46,34 +47,31 @@ impl Texts {
     pub fn push(&mut self, text: &str) {
         // Neighbouring rows mostly agree, which saves the hashing.
         let code = match self.codes.last() {
-            Some(&last) if is_same(&self.levels[last as usize], text) => last,
-            _ => self.code_of(text),
+            Some(&last) if is_same(&self.levels[last], text) => last,
+            _ => self.levels.code_of(text),
         };
         self.codes.push(code);
     }
 
-    fn code_of(&mut self, text: &str) -> u32 {
-        self.levels.get_index_of(text).unwrap_or_else(|| self.levels.insert_full(text.into()).0) as u32
-    }
-
     fn push_repeated(&mut self, text: &str, count: usize) {
         if count > 0 {
-            let code = self.code_of(text);
+            let code = self.levels.code_of(text);
             self.codes.resize(self.codes.len() + count, code);
         }
     }
 
     /// Adds the cells of `other` that have these codes, looking each distinct one up once.
     fn extend_from(&mut self, other: &Self, codes: impl Iterator<Item = u32>) {
-        let mut own = vec![None; other.levels.len()];
+        let mut own = vec![None; other.levels().len()];
         codes.for_each(|code| {
-            let code = *own[code as usize].get_or_insert_with(|| self.code_of(&other.levels[code as usize]));
+            let code = *own[code as usize].get_or_insert_with(|| self.levels.code_of(&other.levels[code]));
             self.codes.push(code);
         });
     }
 
+    #[inline]
     pub fn get(&self, row: usize) -> &str {
-        &self.levels[self.codes[row] as usize]
+        &self.levels[self.codes[row]]
     }
 
     /// Each row's position in [`Self::levels`].
@@ -83,7 +81,7 @@ impl Texts {
 
     /// The distinct values, in order of first appearance.
     pub fn levels(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.levels.iter().map(String::as_str)
+        self.levels.iter()
     }
 }
 
@@ -137,7 +135,7 @@ impl Column {
     }
 
     pub fn missing_rows(&self) -> impl Iterator<Item = usize> {
-        let has_none = matches!(&self.values, Values::Texts(texts) if !texts.levels.contains(""));
+        let has_none = matches!(&self.values, Values::Texts(texts) if !texts.levels().any(str::is_empty));
         (0..if has_none { 0 } else { self.rows() }).filter(|&row| self.is_missing(row))
     }
 
@@ -244,11 +242,13 @@ impl Table {
         Self { columns: self.columns.iter().map(|column| column.select(rows)).collect() }
     }
 
-    /// Keeps these runs of rows, in this order, with one column's worth of memory to spare.
+    /// Keeps these runs of rows, in this order, with a column's worth of memory to spare for each thread.
     pub fn rearrange(&mut self, runs: &[Range<usize>]) {
         let count = runs.iter().map(Range::len).sum();
         if count < self.rows() || !runs.is_sorted_by_key(|run| run.start) {
-            self.columns.iter_mut().for_each(|column| *column = column.gather(runs.iter().cloned().flatten(), count));
+            self.columns
+                .par_iter_mut()
+                .for_each(|column| *column = column.gather(runs.iter().cloned().flatten(), count));
         }
     }
 

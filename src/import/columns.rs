@@ -196,9 +196,13 @@ impl<'a> Mapping<'a> {
 
     /// Participant, trial and stimulus, for the last time. Without a trial, the stimulus names it.
     pub fn take_keys(&mut self) -> Result<Vec<Column>> {
-        let (participant, stimulus) = (self.take_texts("participant")?, self.take_texts("stimulus")?);
+        let texts = |role| self.texts(role);
+        let (participant, (stimulus, trial)) =
+            rayon::join(|| texts("participant"), || rayon::join(|| texts("stimulus"), || texts("trial")));
+        ["participant", "stimulus", "trial"].into_iter().for_each(|role| self.release(role));
+        let (participant, stimulus) = (participant?, stimulus?);
         let by_stimulus = || stimulus.clone().map(|column| Column { name: "trial".into(), ..column });
-        let trial = self.take_texts("trial")?.or_else(by_stimulus);
+        let trial = trial?.or_else(by_stimulus);
         let keys = [(participant, "participant", ""), (trial, "trial", "1"), (stimulus, "stimulus", "")];
         let filled = |name, text| Column::repeated(name, [(text, self.sheet.rows())]);
         Ok(keys.into_iter().map(|(column, name, text)| column.unwrap_or_else(|| filled(name, text))).collect())

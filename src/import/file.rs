@@ -82,6 +82,14 @@ impl Contents {
         &self.first
     }
 
+    /// All of them, for as long as the caller holds them.
+    pub(super) fn on_loan(&self) -> Bytes {
+        let Some(Elsewhere { keeper, .. }) = self.packed.as_deref() else { return self.first.clone() };
+        let mut bytes = vec![0; keeper.size()];
+        keeper.fill(0, &mut bytes);
+        bytes.into()
+    }
+
     pub fn start(&self) -> &[u8] {
         &self.first[..self.first.len().min(File::START)]
     }
@@ -110,12 +118,11 @@ impl Deref for Contents {
     type Target = Bytes;
 
     fn deref(&self) -> &Bytes {
-        let Some(Elsewhere { keeper, unpacked }) = self.packed.as_deref() else { return &self.first };
+        let Some(Elsewhere { unpacked, .. }) = self.packed.as_deref() else { return &self.first };
         unpacked.get().unwrap_or_else(|| {
             // Not inside `get_or_init`: a thread that waits for rayon may take up other work on this file.
-            let mut bytes = vec![0; keeper.size()];
-            keeper.fill(0, &mut bytes);
-            unpacked.get_or_init(|| bytes.into())
+            let bytes = self.on_loan();
+            unpacked.get_or_init(|| bytes)
         })
     }
 }

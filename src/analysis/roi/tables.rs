@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::study::{Measures, Study};
 use crate::analysis::Artifact;
-use crate::dataset::csv::{Cell, Csv};
+use crate::dataset::csv::{Cell, Csv, Written};
 use crate::error::Result;
 use crate::gaze::letters::{NO_LETTER, character};
 use crate::progress::Progress;
@@ -55,25 +55,31 @@ struct Writer<'a> {
     csv: Csv,
     study: &'a Study<'a>,
     scanpath: usize,
+    /// Its [`KEYS`].
+    keys: [Written; 4],
 }
 
-/// Adds a row that starts with the scanpath's [`KEYS`].
+/// Adds a row that starts with the scanpath's keys.
 macro_rules! keyed {
     ($writer:expr, $($cell:expr),+ $(,)?) => {{
-        let (own, label) = (&$writer.study.viewing.scanpaths[$writer.scanpath].recording, &$writer.study.labels[$writer.scanpath]);
-        crate::row!($writer.csv, &own.participant, &own.trial, &own.stimulus, label, $($cell),+)
+        let [participant, trial, stimulus, label] = $writer.keys.each_ref().map(Cell::Written);
+        crate::row!($writer.csv, participant, trial, stimulus, label, $($cell),+)
     }};
 }
 
 pub fn all(study: &Study, measures: &[Measures], progress: &Progress) -> Result<Vec<Artifact>> {
     let write = |(name, caption, columns, rows): (&str, &str, &[&str], Rows)| {
-        let mut writer = Writer { csv: Csv::new(KEYS.iter().chain(columns).copied()), study, scanpath: 0 };
+        let mut csv = Csv::new(KEYS.iter().chain(columns).copied());
         for (scanpath, own) in measures.iter().enumerate() {
             progress.check()?;
-            writer.scanpath = scanpath;
+            let names = &study.viewing.scanpaths[scanpath].recording;
+            let keys =
+                [&names.participant[..], &names.trial, &names.stimulus, &study.labels[scanpath][..]].map(Written::new);
+            let mut writer = Writer { csv, study, scanpath, keys };
             rows(&mut writer, own);
+            csv = writer.csv;
         }
-        Ok(Artifact::csv(name, caption, writer.csv))
+        Ok(Artifact::csv(name, caption, csv))
     };
     TABLES.into_par_iter().map(write).collect()
 }
@@ -108,19 +114,30 @@ fn sequence(writer: &mut Writer, _: &Measures) {
 fn letters(writer: &mut Writer, own: &Measures) {
     let study = writer.study;
     let letters = study.letters[writer.scanpath].iter().copied().chain([NO_LETTER]);
+    let (regions, nowhere) = (written(own), [""; 2].map(Written::new));
     for (at, letter) in study.viewing.scanpaths[writer.scanpath].fixations.iter().zip(letters) {
-        let region = own.regions.iter().find(|(other, _)| *other == letter).map_or("", |(_, name)| name);
-        keyed!(writer, at.x, at.y, at.onset_ms, at.duration_ms, text(letter), region);
+        let place = own.regions.partition_point(|(other, _)| *other < letter);
+        let names =
+            if own.regions.get(place).is_some_and(|region| region.0 == letter) { &regions[place] } else { &nowhere };
+        let [letter, region] = names.each_ref().map(Cell::Written);
+        keyed!(writer, at.x, at.y, at.onset_ms, at.duration_ms, letter, region);
     }
 }
 
 fn transitions(writer: &mut Writer, own: &Measures) {
+    let regions = written(own);
     for step in &own.steps {
-        let (from, to) = (&own.regions[step.from], &own.regions[step.to]);
-        keyed!(writer, text(from.0), text(to.0), &from.1, &to.1, step.count, step.probability);
+        let [[from, from_region], [to, to_region]] =
+            [step.from, step.to].map(|at| regions[at].each_ref().map(Cell::Written));
+        keyed!(writer, from, to, from_region, to_region, step.count, step.probability);
     }
 }
 
-fn text(letter: u8) -> Cell<'static> {
-    if letter == NO_LETTER { "".into() } else { String::from(character(letter)).into() }
+/// Each region's letter and name.
+fn written(own: &Measures) -> Vec<[Written; 2]> {
+    own.regions.iter().map(|(letter, name)| [&text(*letter), name].map(|text| Written::new(text))).collect()
+}
+
+fn text(letter: u8) -> String {
+    if letter == NO_LETTER { String::new() } else { character(letter).into() }
 }

@@ -65,11 +65,14 @@ impl<'a> Builder<'a> {
         &self.sheet.name
     }
 
-    /// An empty builder for `size` bytes of rows that follow these, once the header is known.
-    pub fn continuation(&self, size: usize) -> Option<Self> {
+    /// An empty builder for `size` bytes of rows that follow these, which took `before`, once the header is known.
+    pub fn continuation(&self, size: usize, before: usize) -> Option<Self> {
         let mut next = Self::new(String::new(), "", Hints::default(), 0, self.plan);
         next.name_columns(self.sheet.names().map(String::from).collect());
         (next.savings, next.most_cells) = (self.savings.clone(), CELLS_A_BYTE * size);
+        for (cells, earlier) in next.sheet.columns.iter_mut().zip(&self.sheet.columns) {
+            cells.reserve([earlier.text.len(), earlier.ends.len()], size as f64 / before as f64);
+        }
         next.sheet.header_line = self.sheet.header_line;
         (!self.sheet.columns.is_empty()).then_some(next)
     }
@@ -99,19 +102,36 @@ impl<'a> Builder<'a> {
         self.sheet.columns = names.into_iter().map(|name| Cells { name, ..Cells::default() }).collect();
     }
 
-    /// Adds a row of `count` cells.
-    #[inline]
-    pub fn push<'c>(&mut self, line: u64, count: usize, cell: impl Fn(usize) -> &'c str) -> Result<()> {
-        if !self.sheet.columns.is_empty() {
-            return self.push_planned(line, count, |column| cleaned(cell(column)));
+    /// Adds a row of `count` cells. `row` is room to work in, which a caller may use again.
+    #[inline(always)]
+    pub fn push<'c>(
+        &mut self,
+        line: u64,
+        count: usize,
+        cell: impl Fn(usize) -> &'c str,
+        row: &mut Vec<&'c str>,
+    ) -> Result<()> {
+        row.clear();
+        match &self.savings.kept {
+            Some(kept) => row.extend(
+                kept[..kept.partition_point(|column| *column < count)].iter().map(|&column| cleaned(cell(column))),
+            ),
+            None => row.extend((0..count).map(|column| cleaned(cell(column)))),
         }
-        if count > MAX_COLUMNS {
+        if self.sheet.columns.is_empty() {
+            self.push_above_header(line, row)
+        } else {
+            self.push_below_header(line, row)
+        }
+    }
+
+    fn push_above_header(&mut self, line: u64, row: &[&str]) -> Result<()> {
+        if row.len() > MAX_COLUMNS {
             let detail = format!("{}: line {line} has more than the limit of {MAX_COLUMNS} columns.", self.sheet.name);
             return Err(Error::new(Code::TooLarge, detail));
         }
-        let cells = (0..count).map(|column| cleaned(cell(column)));
-        if cells.clone().any(|cell| !cell.is_empty()) {
-            self.waiting.push((line, cells.map(String::from).collect()));
+        if row.iter().any(|cell| !cell.is_empty()) {
+            self.waiting.push((line, row.iter().copied().map(String::from).collect()));
         }
         if self.waiting.len() == ROWS_SEARCHED { self.settle_header() } else { Ok(()) }
     }
@@ -153,7 +173,9 @@ impl<'a> Builder<'a> {
             self.sheet.audit.left_out.add("row_of_units", 1);
         }
         self.settle_plan();
-        below.iter().try_for_each(|(line, cells)| self.push_planned(*line, cells.len(), |column| &cells[column]))
+        below
+            .iter()
+            .try_for_each(|(line, cells)| self.push(*line, cells.len(), |column| &cells[column], &mut Vec::new()))
     }
 
     fn settle_plan(&mut self) {
@@ -168,31 +190,22 @@ impl<'a> Builder<'a> {
         });
     }
 
-    #[inline]
-    fn push_planned<'c>(&mut self, line: u64, count: usize, cell: impl Fn(usize) -> &'c str) -> Result<()> {
-        let kept = self.savings.kept.take();
-        let count = kept.as_ref().map_or(count, |kept| kept.partition_point(|column| *column < count));
-        let cell = |column: usize| cell(kept.as_ref().map_or(column, |kept| kept[column]));
-        if count == self.sheet.columns.len() && self.is_repeat(cell) {
-            self.repeated += 1;
-        } else {
-            self.push_below_header(line, (0..count).map(cell))?;
-        }
-        self.savings.kept = kept;
-        Ok(())
-    }
-
-    #[inline]
-    fn is_repeat<'c>(&self, cell: impl Fn(usize) -> &'c str) -> bool {
+    fn is_repeat(&self, row: &[&str]) -> bool {
         let (Some((time, same)), Some(above)) = (&self.savings.repeats, self.sheet.rows().checked_sub(1)) else {
             return false;
         };
-        let (now, before) = (cell(*time), self.sheet.columns[*time].get(above));
-        (now.len(), now) >= (before.len(), before)
-            && same.iter().all(|&column| is_same(cell(column), self.sheet.columns[column].get(above)))
+        let before = |column: usize| self.sheet.columns[column].get(above);
+        row.len() == self.sheet.columns.len()
+            && (row[*time].len(), row[*time]) >= (before(*time).len(), before(*time))
+            && same.iter().all(|&column| is_same(row[column], before(column)))
     }
 
-    fn push_below_header<'c>(&mut self, line: u64, cells: impl Iterator<Item = &'c str> + Clone) -> Result<()> {
+    fn push_below_header(&mut self, line: u64, row: &[&str]) -> Result<()> {
+        if self.is_repeat(row) {
+            self.repeated += 1;
+            return Ok(());
+        }
+        let cells = row.iter().copied();
         let mut filled = cells.clone().filter(|cell| !cell.is_empty());
         let Some(first) = filled.next() else {
             self.sheet.audit.left_out.add("empty_row", 1);
@@ -205,10 +218,8 @@ impl<'a> Builder<'a> {
             && filled.clone().all(is_missing)
         {
             self.sheet.audit.left_out.add("empty_row", 1);
-        } else if cells
-            .clone()
-            .zip_longest(self.sheet.names())
-            .all(|pair| pair.both().is_some_and(|(a, b)| is_same(a, b)))
+        } else if row.len() == self.sheet.columns.len()
+            && cells.clone().zip(self.sheet.names()).all(|(a, b)| is_same(a, b))
         {
             self.sheet.audit.left_out.add("repeated_header", 1);
         } else if is_footer(first, filled)
@@ -218,14 +229,16 @@ impl<'a> Builder<'a> {
         } else {
             if !self.doubtful.is_empty() {
                 let doubtful = std::mem::take(&mut self.doubtful);
-                doubtful.iter().try_for_each(|(line, cells)| self.store(*line, cells.iter().map(String::as_str)))?;
+                doubtful
+                    .iter()
+                    .try_for_each(|(line, cells)| self.store(*line, &cells.iter().map(String::as_str).collect_vec()))?;
             }
-            self.store(line, cells)?;
+            self.store(line, row)?;
         }
         Ok(())
     }
 
-    fn store<'c>(&mut self, line: u64, mut cells: impl Iterator<Item = &'c str>) -> Result<()> {
+    fn store(&mut self, line: u64, row: &[&str]) -> Result<()> {
         let sheet = &mut self.sheet;
         let width = sheet.columns.len();
         if sheet.rows() * width > self.most_cells {
@@ -236,13 +249,8 @@ impl<'a> Builder<'a> {
             );
             return Err(Error::new(Code::TooLarge, detail));
         }
-        let mut present = 0;
-        for column in &mut sheet.columns {
-            let cell = cells.next();
-            present += usize::from(cell.is_some());
-            column.push(cell.unwrap_or_default());
-        }
-        if let Some(extra) = cells.position(|cell| !cell.is_empty()) {
+        sheet.columns.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
+        if let Some(extra) = row.iter().skip(width).position(|cell| !cell.is_empty()) {
             let detail = format!(
                 "line {line}, column {}: the row has more cells than the {width} names on line {}. Put quotes around \
                  cells that hold the separator, or name the column.",
@@ -251,8 +259,9 @@ impl<'a> Builder<'a> {
             );
             return Err(Error::file(&sheet.name, detail));
         }
-        if present < width {
-            sheet.short_rows.push((sheet.rows(), present));
+        if row.len() < width {
+            sheet.columns[row.len()..].iter_mut().for_each(|column| column.push(""));
+            sheet.short_rows.push((sheet.rows(), row.len()));
         }
         sheet.lines.push(line);
         Ok(())
@@ -260,11 +269,14 @@ impl<'a> Builder<'a> {
 }
 
 /// A cell without spaces around it, or the apostrophe that keeps a spreadsheet from running it.
-#[inline]
+#[inline(always)]
 fn cleaned(cell: &str) -> &str {
-    if matches!(cell.as_bytes(), [] | [b'('..=b'~'] | [b'('..=b'~', .., b'!'..=b'~']) {
-        return cell;
-    }
+    let is_clean = matches!(cell.as_bytes(), [] | [b'('..=b'~'] | [b'('..=b'~', .., b'!'..=b'~']);
+    if is_clean { cell } else { trimmed(cell) }
+}
+
+#[inline(never)]
+fn trimmed(cell: &str) -> &str {
     let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
 }

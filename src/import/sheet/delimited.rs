@@ -109,7 +109,7 @@ pub fn read_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64
         let filled: Option<Vec<&str>> =
             (separator == b' ').then(|| record.iter().filter(|cell| !cell.is_empty()).collect());
         let cell = |column: usize| unquoted(filled.as_ref().map_or_else(|| &record[column], |filled| filled[column]));
-        builder.push(line, filled.as_ref().map_or(record.len(), Vec::len), cell)?;
+        builder.push(line, filled.as_ref().map_or(record.len(), Vec::len), cell, &mut Vec::new())?;
     }
     Ok(lines.at(text.len()) - 1)
 }
@@ -122,41 +122,65 @@ fn split_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64> {
     last[..rest.len()].copy_from_slice(rest);
     last[rest.len()] = b'\n';
     // Where each cell of the row starts, and where one more would.
-    let (mut starts, mut ended) = (vec![0], 0);
-    for (number, block) in blocks.iter().chain([&last]).enumerate() {
-        let line_ends = bits(block, |byte| (byte == b'\n') | (byte == b'\r'));
-        let mut cell_ends = line_ends | bits(block, |byte| byte == separator);
-        while cell_ends != 0 {
-            let bit = cell_ends.trailing_zeros();
-            let end = 64 * number + bit as usize;
-            cell_ends &= cell_ends - 1;
-            starts.push(end + 1);
-            if line_ends >> bit & 1 == 1 {
+    let (mut starts, mut ended, mut row) = (vec![0], 0, Vec::new());
+    let (mut marks, mut offset) = (Vec::new(), 0);
+    for some in blocks.chunks(256).chain([&[last][..]]) {
+        marks.resize(some.len(), [0; 2]);
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for (marks, block) in marks.iter_mut().zip(some) {
+                    *marks = [bits(block, b'\n') | bits(block, b'\r'), bits(block, separator)];
+                }
+            },
+        );
+        for &[mut line_ends, mut separators] in &marks {
+            loop {
+                let in_this_row = separators & line_ends.wrapping_sub(1) & !line_ends;
+                let mut left = in_this_row;
+                starts.extend((0..left.count_ones()).map(|_| offset + take_lowest(&mut left) + 1));
+                if line_ends == 0 {
+                    break;
+                }
+                let end = offset + take_lowest(&mut line_ends);
+                starts.push(end + 1);
                 if starts[0] < end {
-                    builder
-                        .push(ended + 1, starts.len() - 1, |column| &text[starts[column]..starts[column + 1] - 1])?;
+                    let starts = &starts[..];
+                    builder.push(
+                        ended + 1,
+                        starts.len() - 1,
+                        |column| &text[starts[column]..starts[column + 1] - 1],
+                        &mut row,
+                    )?;
                 }
                 ended += u64::from(end < bytes.len() && !matches!(bytes[end..], [b'\r', b'\n', ..]));
                 starts.truncate(1);
                 starts[0] = end + 1;
+                separators ^= in_this_row;
             }
+            offset += 64;
         }
     }
     Ok(ended)
 }
 
-/// A bit for each byte that passes the test.
+/// A bit for each byte that is `wanted`.
 #[inline(always)]
-fn bits(block: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
+fn bits(block: &[u8; 64], wanted: u8) -> u64 {
     let (mut passed, mut bits) = ([0; 64], 0);
     for at in 0..64 {
-        passed[at] = u8::from(test(block[at]));
+        passed[at] = u8::from(block[at] == wanted);
     }
     for (word, bytes) in passed.as_chunks().0.iter().enumerate() {
         // The product gathers each byte's low bit into the top byte.
         bits |= (u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * word);
     }
     bits
+}
+
+#[inline(always)]
+fn take_lowest(bits: &mut u64) -> usize {
+    std::mem::replace(bits, *bits & (*bits - 1)).trailing_zeros() as usize
 }
 
 /// Whether the last cell of the file swallowed the rows after an unclosed quote.

@@ -66,14 +66,16 @@ impl Cells {
         self.ends.push(self.text.len() as u32);
     }
 
+    fn reserve(&mut self, sizes: [usize; 2], times: f64) {
+        let [bytes, rows] = sizes.map(|size| (1.1 * times * size as f64) as usize);
+        self.text.reserve(bytes);
+        self.ends.reserve(rows);
+    }
+
     /// Makes room for `times` as much as there is with the `others`, since growing later would copy it all.
     fn append<'a>(&mut self, others: impl Iterator<Item = &'a Self> + Clone, times: f64) {
-        let room = |size: fn(&Self) -> usize| {
-            (times * 1.1 * (size(self) + others.clone().map(size).sum::<usize>()) as f64) as usize
-        };
-        let (text, ends) = (room(|cells| cells.text.len()), room(|cells| cells.ends.len()));
-        self.text.reserve(text);
-        self.ends.reserve(ends);
+        let total = |size: fn(&Self) -> usize| size(self) + others.clone().map(size).sum::<usize>();
+        self.reserve([total(|cells| cells.text.len()), total(|cells| cells.ends.len())], times);
         for other in others {
             let above = self.text.len() as u32;
             self.ends.extend(other.ends.iter().map(|end| end + above));

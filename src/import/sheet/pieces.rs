@@ -16,20 +16,22 @@ pub fn read<'a>(text: &Contents, separator: u8, mut builder: Builder<'a>) -> Opt
         let piece = encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(piece)?;
         read_rows(&piece, separator, builder).ok()
     };
-    let mut lines = 0;
+    let (mut lines, mut before) = (0, 0);
     text.in_windows(|window, is_last| {
         let mut pieces = cut(window, is_last);
         let used = pieces.iter().map(|piece| piece.len()).sum::<usize>();
         let is_first = lines == 0;
         if is_first {
             let first = pieces.drain(..pieces.len().min(1)).next()?;
+            before = first.len();
             lines = read(first.strip_prefix("\u{feff}".as_bytes()).unwrap_or(first), &mut builder)?;
         }
         let read_on = |piece: &&[u8]| {
-            let mut own = builder.continuation(piece.len())?;
+            let mut own = builder.continuation(piece.len(), before)?;
             read(piece, &mut own).map(|lines| (own, lines))
         };
         let continuations = pieces.par_iter().map(read_on).collect::<Option<_>>()?;
+        before += pieces.iter().map(|piece| piece.len()).sum::<usize>();
         lines = builder.append(lines, continuations, if is_first { text.size() as f64 / used as f64 } else { 0.0 })?;
         // After a stray quote, no line seems to end a row.
         (window.len() - used < Contents::WINDOW).then_some(used)

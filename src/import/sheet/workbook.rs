@@ -46,7 +46,7 @@ pub fn read(file: &File, options: &Options, last_line: u64) -> Result<Vec<Sheet>
             );
             return Err(Error::new(Code::TooLarge, detail));
         }
-        builder.push(line, row.len(), |column| &row[column])
+        builder.push(line, row.len(), |column| &row[column], &mut Vec::new())
     };
     for title in &titles {
         let name = if titles.len() == 1 { file.name.clone() } else { format!("{}/{title}", file.name) };

@@ -4,8 +4,7 @@ mod blocks;
 mod messages;
 mod samples;
 
-use std::borrow::Cow;
-
+use bytes::Bytes;
 use memchr::memmem;
 
 use super::reading::{Eye, Reading, Trial};
@@ -31,15 +30,16 @@ pub fn is_asc(start: &str) -> bool {
 }
 
 /// The bytes as they are, unless they are UTF-16: a stray byte in a message must not cost a copy of the whole file.
-fn ascii(file: &File) -> Cow<'_, [u8]> {
-    match encoding_rs::Encoding::for_bom(&file.bytes) {
+fn ascii(file: &File) -> Bytes {
+    match encoding_rs::Encoding::for_bom(file.bytes.start()) {
         Some((encoding, _)) if encoding != encoding_rs::UTF_8 => file.text().into_owned().into_bytes().into(),
-        bom => file.bytes[bom.map_or(0, |(_, length)| length)..].into(),
+        bom => file.bytes.on_loan().slice(bom.map_or(0, |(_, length)| length)..),
     }
 }
 
 pub fn offers(file: &File, kind: Kind) -> bool {
-    kind == Kind::Samples || memmem::find(&ascii(file), b"EFIX").is_some()
+    let has_fixations = |text: &[u8]| memmem::find(text, b"EFIX").is_some();
+    kind == Kind::Samples || has_fixations(file.bytes.first()) || has_fixations(&ascii(file))
 }
 
 pub fn read(file: &File, kind: Kind, options: &Options) -> Result<Reading> {
