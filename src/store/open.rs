@@ -71,6 +71,8 @@ async fn sqlite(options: SqliteConnectOptions) -> Result<Pools> {
     }
     let durable = options
         .clone()
+        // For a new file. Each page costs system calls, and uploads fill thousands.
+        .page_size(16_384)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(SqliteSynchronous::Full)
         .pragma("fullfsync", "ON")

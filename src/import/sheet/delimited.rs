@@ -123,53 +123,43 @@ fn split_rows(text: &str, separator: u8, builder: &mut Builder) -> Result<u64> {
     last[rest.len()] = b'\n';
     // Where each cell of the row starts, and where one more would.
     let (mut starts, mut ended, mut row) = (vec![0], 0, Vec::new());
-    let (mut marks, mut offset) = (Vec::new(), 0);
-    for some in blocks.chunks(256).chain([&[last][..]]) {
-        marks.resize(some.len(), [0; 2]);
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (marks, block) in marks.iter_mut().zip(some) {
-                    *marks = [bits(block, b'\n') | bits(block, b'\r'), bits(block, separator)];
-                }
-            },
-        );
-        for &[mut line_ends, mut separators] in &marks {
-            loop {
-                let in_this_row = separators & line_ends.wrapping_sub(1) & !line_ends;
-                let mut left = in_this_row;
-                starts.extend((0..left.count_ones()).map(|_| offset + take_lowest(&mut left) + 1));
-                if line_ends == 0 {
-                    break;
-                }
-                let end = offset + take_lowest(&mut line_ends);
-                starts.push(end + 1);
-                if starts[0] < end {
-                    let starts = &starts[..];
-                    builder.push(
-                        ended + 1,
-                        starts.len() - 1,
-                        |column| &text[starts[column]..starts[column + 1] - 1],
-                        &mut row,
-                    )?;
-                }
-                ended += u64::from(end < bytes.len() && !matches!(bytes[end..], [b'\r', b'\n', ..]));
-                starts.truncate(1);
-                starts[0] = end + 1;
-                separators ^= in_this_row;
+    for (offset, block) in (0..).step_by(64).zip(blocks.iter().chain([&last])) {
+        let mut line_ends = bits(block, |byte| (byte == b'\n') | (byte == b'\r'));
+        let mut separators = bits(block, |byte| byte == separator);
+        loop {
+            let in_this_row = separators & line_ends.wrapping_sub(1) & !line_ends;
+            let mut left = in_this_row;
+            // A loop of known length does not branch on each cell.
+            starts.extend((0..left.count_ones()).map(|_| offset + take_lowest(&mut left) + 1));
+            if line_ends == 0 {
+                break;
             }
-            offset += 64;
+            let end = offset + take_lowest(&mut line_ends);
+            starts.push(end + 1);
+            if starts[0] < end {
+                let starts = &starts[..];
+                builder.push(
+                    ended + 1,
+                    starts.len() - 1,
+                    |column| &text[starts[column]..starts[column + 1] - 1],
+                    &mut row,
+                )?;
+            }
+            ended += u64::from(end < bytes.len() && !matches!(bytes[end..], [b'\r', b'\n', ..]));
+            starts.truncate(1);
+            starts[0] = end + 1;
+            separators ^= in_this_row;
         }
     }
     Ok(ended)
 }
 
-/// A bit for each byte that is `wanted`.
+/// A bit for each byte that passes the test.
 #[inline(always)]
-fn bits(block: &[u8; 64], wanted: u8) -> u64 {
+fn bits(block: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
     let (mut passed, mut bits) = ([0; 64], 0);
     for at in 0..64 {
-        passed[at] = u8::from(block[at] == wanted);
+        passed[at] = u8::from(test(block[at]));
     }
     for (word, bytes) in passed.as_chunks().0.iter().enumerate() {
         // The product gathers each byte's low bit into the top byte.

@@ -9,7 +9,7 @@ use scanlab::dataset::csv::Csv;
 use scanlab::dataset::{Dataset, Kind};
 use scanlab::error::Code;
 use scanlab::import::sheet::Decimal;
-use scanlab::import::{File, Imported, Options, import, import_within};
+use scanlab::import::{Contents, File, Imported, Options, Packed, import, import_within};
 use serde_json::json;
 
 use super::tracker_exports::{numbers, read, texts};
@@ -274,6 +274,31 @@ fn the_kind_is_worked_out_from_the_content() {
         assert_eq!(one(text, &[]).dataset.kind(), kind, "{text}");
     }
     assert_eq!(one(CLEAN, &[Kind::Table]).dataset.kind(), Kind::Table);
+}
+
+/// Bytes that refuse to be unpacked all at once.
+#[derive(Debug)]
+struct Windowed(String);
+
+impl Packed for Windowed {
+    fn size(&self) -> usize {
+        self.0.len()
+    }
+
+    fn fill(&self, offset: usize, bytes: &mut [u8]) {
+        assert!(bytes.len() <= Contents::WINDOW);
+        bytes.copy_from_slice(&self.0.as_bytes()[offset..][..bytes.len()]);
+    }
+}
+
+#[test]
+fn a_packed_table_is_read_a_window_at_a_time() {
+    let note = format!("\"{}\n\"", "é".repeat(4000));
+    let text = format!("x,y,duration_ms,note\n{}", (0..2200).map(|i| format!("{i},1,200,{note}\n")).join(""));
+    assert!(text.len() > Contents::WINDOW);
+    let bytes = Contents::packed(text.as_bytes()[..1 << 20].to_vec().into(), Windowed(text));
+    let imported = read(&[File { bytes, ..File::new("a.csv", "") }], &[Kind::Fixations], json!({})).unwrap();
+    assert_eq!(numbers(imported.dataset.table(), "x"), (0..2200).map(f64::from).collect_vec());
 }
 
 #[test]
