@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::import::FileAudit;
 
 /// The header is sought among this many rows that are not empty.
-const ROWS_SEARCHED: usize = 100;
+pub const ROWS_SEARCHED: usize = 100;
 const MAX_COLUMNS: usize = 100_000;
 pub const MAX_CELLS: usize = 500_000_000;
 /// Up to this many cells, it does not matter how few are filled.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::builder::Builder;
+use super::builder::{Builder, ROWS_SEARCHED};
 use super::delimited::read_rows;
 use crate::import::Contents;
 
@@ -18,9 +18,11 @@ pub fn read<'a>(text: &Contents, separator: u8, mut builder: Builder<'a>) -> Opt
     };
     let (mut lines, mut before) = (0, 0);
     text.in_windows(|window, is_last| {
-        let mut pieces = cut(window, is_last);
-        let used = pieces.iter().map(|piece| piece.len()).sum::<usize>();
         let is_first = lines == 0;
+        // However wide the rows are, the first piece must settle the header.
+        let head = memchr::memchr_iter(b'\n', window).nth(3 * ROWS_SEARCHED).filter(|_| is_first);
+        let mut pieces = cut(window, head.unwrap_or(0), is_last);
+        let used = pieces.iter().map(|piece| piece.len()).sum::<usize>();
         if is_first {
             let first = pieces.drain(..pieces.len().min(1)).next()?;
             before = first.len();
@@ -41,18 +43,18 @@ pub fn read<'a>(text: &Contents, separator: u8, mut builder: Builder<'a>) -> Opt
 
 /// Cuts after lines that leave no quote open, as far as counting quotes can tell. What follows the last cut is a piece
 /// only at the end of the text.
-fn cut(mut text: &[u8], is_last: bool) -> Vec<&[u8]> {
+fn cut(mut text: &[u8], mut first_least: usize, is_last: bool) -> Vec<&[u8]> {
     let mut pieces = Vec::new();
-    while let Some(end) = piece_end(text) {
+    while let Some(end) = piece_end(text, PIECE.max(std::mem::take(&mut first_least))) {
         pieces.extend(text.split_off(..end));
     }
     pieces.extend(Some(text).filter(|rest| is_last && !rest.is_empty()));
     pieces
 }
 
-fn piece_end(text: &[u8]) -> Option<usize> {
+fn piece_end(text: &[u8], least: usize) -> Option<usize> {
     let (mut counted, mut quotes) = (0, 0);
-    memchr::memchr_iter(b'\n', text.get(PIECE..)?).map(|offset| PIECE + offset + 1).find(|&end| {
+    memchr::memchr_iter(b'\n', text.get(least..)?).map(|offset| least + offset + 1).find(|&end| {
         quotes += memchr::memchr_iter(b'"', &text[std::mem::replace(&mut counted, end)..end]).count();
         quotes % 2 == 0
     })
