@@ -61,11 +61,6 @@ impl Fixations {
         Self { scanpaths: Recording::all_in(&table), table, scene }
     }
 
-    pub fn get(&self, row: usize) -> Fixation {
-        let [x, y, onset_ms, duration_ms] = [3, 4, 5, 6].map(|column| self.table.columns[column].number(row));
-        Fixation { x, y, onset_ms, duration_ms }
-    }
-
     pub(super) fn counts(&self) -> Vec<(&'static str, Value)> {
         let participants = self.scanpaths.iter().map(|path| &path.participant).unique().count();
         vec![("participants", participants.into()), ("scanpaths", self.scanpaths.len().into())]

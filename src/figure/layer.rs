@@ -39,7 +39,6 @@ pub enum Mark {
     Density { columns: usize, values: Numbers, area: Numbers },
     Image { image: Image, area: Numbers },
     Line(Numbers),
-    Band(Numbers),
     Points(Numbers),
     Bubbles(Numbers),
     Bars(Numbers),
@@ -82,11 +81,6 @@ impl Layer {
 
     pub fn line(points: impl IntoIterator<Item = [f64; 2]>) -> Self {
         Self::of(Mark::Line(Numbers::of_rows(points)))
-    }
-
-    /// `[x, low, high]`: the interval around a line.
-    pub fn band(rows: impl IntoIterator<Item = [f64; 3]>) -> Self {
-        Self::of(Mark::Band(Numbers::of_rows(rows)))
     }
 
     /// The more there are, the smaller and fainter.

@@ -65,12 +65,6 @@ impl Panel {
         Self { title: title.into(), ..self }
     }
 
-    /// Swaps in other labels for the two axes.
-    pub fn axis_labels(mut self, x: impl Into<String>, y: impl Into<String>) -> Self {
-        (self.x.label, self.y.label) = (x.into(), y.into());
-        self
-    }
-
     pub fn with(self, layer: Layer) -> Self {
         self.with_all([layer])
     }

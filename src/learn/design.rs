@@ -28,10 +28,6 @@ impl SparseRows {
         &self.entries[row.checked_sub(1).map_or(0, |before| self.ends[before])..end]
     }
 
-    pub fn entries(&self) -> &[(u32, f32)] {
-        &self.entries
-    }
-
     pub fn select(&self, rows: &[usize]) -> Self {
         let mut selected = Self::new(self.width);
         if self.width > 0 {

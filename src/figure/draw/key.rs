@@ -180,7 +180,7 @@ fn swatch(canvas: &mut Canvas, layer: &Layer, [x, y]: Point) {
         Mark::Points(_) => canvas.draw(&marker(middle, 3.5, solid.colour), solid.fill(1.0)),
         Mark::Bubbles(_) => canvas.draw(path.circle(middle, 4.5), solid.fill(1.0)),
         Mark::Outline(_) => outline(canvas, path.rect(block), &layer.style),
-        Mark::Band(_) | Mark::Polygon(_) => canvas.draw(path.rect(block), layer.style.fill(0.25)),
+        Mark::Polygon(_) => canvas.draw(path.rect(block), layer.style.fill(0.25)),
         _ => canvas.draw(path.rect(block), layer.style.fill(1.0)),
     }
 }

@@ -35,7 +35,6 @@ pub fn reach(layer: &Layer, panel: &Panel) -> Vec<Point> {
         Mark::Density { area, .. } | Mark::Image { area, .. } => corners(area).to_vec(),
         Mark::Line(all) | Mark::Points(all) | Mark::Polygon(all) | Mark::Outline(all) => all.rows().to_vec(),
         Mark::Rectangles(all) | Mark::Text(all) => all.rows().to_vec(),
-        Mark::Band(all) => all.rows().iter().flat_map(ends).collect(),
         Mark::Intervals(all) => all.rows().iter().flat_map(ends).map(|point| oriented(panel, point)).collect(),
         Mark::Bubbles(all) => all.rows().iter().map(|&[x, y, _]| [x, y]).collect(),
         Mark::Arrows(all) => all.rows().iter().flat_map(|&[x0, y0, x1, y1, _]| [[x0, y0], [x1, y1]]).collect(),
@@ -110,14 +109,6 @@ impl Frame<'_> {
                 }
             }
             Mark::Line(points) => canvas.draw(path.line(self.places(points)), style.line()),
-            Mark::Band(rows) => {
-                for run in rows.rows::<3>().split(|row| !is_finite(row)) {
-                    let edges =
-                        run.iter().map(|row| [row[0], row[1]]).chain(run.iter().rev().map(|row| [row[0], row[2]]));
-                    path.polygon(edges.map(|point| self.place(point)));
-                }
-                canvas.draw(&path, style.fill(0.16));
-            }
             Mark::Points(points) => self.points(canvas, points, style),
             Mark::Bubbles(rows) => {
                 let paint = style.fill(0.6).edged(Colour::White, 0.6);

@@ -49,8 +49,8 @@ fn sweep() -> Figure {
 fn lines() -> Figure {
     let series = |at: usize| {
         let error = move |k: u32| [f64::from(k), (0.1 + 0.07 * at as f64) / f64::from(k)];
-        let band = Layer::band((1..=5).map(error).map(|[k, error]| [k, error * 0.8, error * 1.25]));
-        [band, Layer::line((1..=5).map(error)), Layer::points((1..=5).map(error))]
+        let bars = Layer::intervals((1..=5).map(error).map(|[k, error]| [k, error * 0.8, error * 1.25]));
+        [bars, Layer::line((1..=5).map(error)), Layer::points((1..=5).map(error))]
             .map(|layer| layer.series(at, format!("method {at}")))
     };
     let panel = |y: Axis| {

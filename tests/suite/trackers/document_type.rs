@@ -66,8 +66,8 @@ fn a_prediction_is_a_timeline_with_the_minutes_of_each_type() {
     // The person left out reads the novel for 500 fixations, and then the newspaper.
     let Dataset::Fixations(fixations) = &all else { panic!("not fixations") };
     let read = fixations.scanpaths.iter().filter(|path| path.participant == "P06" && path.trial != "2");
-    let rows = read.flat_map(|path| path.rows.clone()).map(|row| fixations.get(row));
-    let text = rows.map(|at| format!("{},{},{}", at.x, at.y, at.duration_ms)).join("\n");
+    let line = |row| ["x", "y", "duration_ms"].map(|name| fixations.table.find(name).unwrap().text(row)).join(",");
+    let text = read.flat_map(|path| path.rows.clone()).map(line).join("\n");
     let new = dataset(File::new("evening.csv", format!("x,y,duration_ms\n{text}")));
 
     let (params, model) = (found.params.as_object().unwrap(), found.output.model.unwrap());
