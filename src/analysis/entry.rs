@@ -154,6 +154,8 @@ impl<A: Analysis> Erased for Typed<A> {
     fn run(&self, dataset: &Dataset, params: &Object, progress: &Progress) -> Result<Output> {
         let Output { result, finding, methods, artifacts, model, timings } =
             json::typed::<A>(params)?.run(dataset, progress)?;
+        let methods =
+            format!("{} The analysis was run with Scanlab {}.", methods.trim_end(), env!("CARGO_PKG_VERSION"));
         Ok(Output { result: serde_json::value::to_raw_value(&result)?, finding, methods, artifacts, model, timings })
     }
 

@@ -12,7 +12,7 @@ use crate::figure::Figure;
 pub struct Output<R = Box<RawValue>> {
     pub result: R,
     pub finding: Finding,
-    /// A paragraph for a paper, with the real numbers and citations.
+    /// A paragraph for a paper, with the real numbers and citations. Scanlab's version is added to it.
     pub methods: String,
     /// The most telling first.
     pub artifacts: Vec<Artifact>,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::verdict::{Conclusion, NEW_ROWS};
 use super::{Evaluation, Validation, Verdict};
 use crate::analysis::Finding;
-use crate::dataset::simplified;
+use crate::dataset::{LeftOut, simplified};
 use crate::learn::one_vs_one::ClassWeight;
 use crate::learn::permutation::Design;
 use crate::learn::splits::STIMULUS_FOLDS;
@@ -105,11 +105,15 @@ impl Evaluation {
             .baselines
             .iter()
             .map(|(name, accuracy)| format!("{} {}", name.replace('_', " "), percent(*accuracy)));
+        // The gaze analyses have said what became of single fixations.
+        let cases = verdict.left_out.0.clone().into_iter().filter(|(reason, _)| !reason.starts_with("fixations_"));
+        let left_out = Some(LeftOut(cases.collect())).filter(|cases| cases.total() > 0);
+        let left_out = left_out.map(|cases| format!("Some cases were left out ({cases}). ")).unwrap_or_default();
         format!(
-            "{weights}Accuracy was estimated by {folds}-fold cross-validation over {} {groups}, with folds {dealt}{stimuli}. \
+            "{left_out}{weights}Accuracy was estimated by {folds}-fold cross-validation over {} {groups}, with folds {dealt}{stimuli}. \
              Every choice made from labels was made within the training folds. {} of {} {} were classified correctly \
              ({}; 95% Wilson interval {low} to {high}, with its variance from a jackknife over {groups}, doubled for the \
-             overlap of training sets; balanced accuracy {}; baselines: {}). {}{}The analysis was run with Scanlab {}.",
+             overlap of training sets; balanced accuracy {}; baselines: {}). {}{}",
             whole(self.study.groups.levels as f64),
             whole(verdict.right as f64),
             whole(verdict.n as f64),
@@ -123,7 +127,6 @@ impl Evaluation {
             } else {
                 ""
             },
-            env!("CARGO_PKG_VERSION")
         )
     }
 

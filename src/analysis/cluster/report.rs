@@ -64,12 +64,7 @@ pub fn methods(params: &Cluster, encoder: &Encoder, outcome: &Outcome) -> String
         _ => "Features were not scaled.".into(),
     };
     let mut sentences = vec![
-        format!(
-            "We clustered {} with Scanlab {} (rows left out: {}).",
-            counted(outcome.n, "row"),
-            env!("CARGO_PKG_VERSION"),
-            outcome.left_out
-        ),
+        format!("We clustered {} (rows left out: {}).", counted(outcome.n, "row"), outcome.left_out),
         format!("The features were: {}.", encoder.describe()),
         scaling,
         algorithm(params, outcome),

@@ -86,7 +86,7 @@ impl Analysis for Events {
         ];
         let methods = format!(
             "We analysed {} gaze samples in {}, taken at {} Hz. {} This gave {} fixations and {} saccades; {} of the \
-             samples were lost{}. The analysis was run with Scanlab {}.",
+             samples were lost{}.",
             outcome.samples,
             counted(outcome.recordings.len(), "recording"),
             rate_hz.unwrap_or(0.0),
@@ -98,7 +98,6 @@ impl Analysis for Events {
                 ", and the median precision within fixations was {rms:.3} {} (sample-to-sample RMS)",
                 scale.unit()
             )),
-            env!("CARGO_PKG_VERSION")
         );
         let finding = finding(&outcome);
         Ok(Output::new(outcome, finding, methods, artifacts))

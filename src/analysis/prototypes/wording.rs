@@ -56,8 +56,7 @@ pub fn methods(outcome: &Outcome, kinds: &[Kind], study: &Study) -> String {
          only the training folds.{}{} The smallest set within one standard error of the best was {} with {} at {} per \
          class, with an error of {} (95% Wilson interval {} to {}, with its variance from a jackknife over {units}, \
          doubled for the overlap of training sets), against {} for the whole training set. When that choice was made \
-         without the {units} tested, the error was {}. The exported set was made again from all the gestures. The \
-         analysis was run with Scanlab {}.",
+         without the {units} tested, the error was {}. The exported set was made again from all the gestures.",
         counted(*n, "gesture"),
         outcome.classes.len(),
         counted(*participants, "writer"),
@@ -77,7 +76,6 @@ pub fn methods(outcome: &Outcome, kinds: &[Kind], study: &Study) -> String {
         percent(chosen.interval[1]),
         percent(outcome.row(chosen.recognizer, None, None).error),
         percent(chosen.error_with_choice),
-        env!("CARGO_PKG_VERSION"),
         units = if *participants == 1 { "gestures" } else { "writers" },
     )
 }

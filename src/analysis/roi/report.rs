@@ -254,14 +254,13 @@ pub fn methods(study: &Study, view: &View) -> String {
         "{} Each {} was given one of {} by {}.{detail}{dwell} Stationary and transition entropy (Krejtz et al., 2014, \
          2015) were computed for each scanpath, {} transitions from a letter to itself, weighting letters by \
          {weights}, and treating a letter with no transitions as leading to all alike. For the heat map, fixations \
-         were {}. The analysis used Scanlab {}.",
+         were {}.",
         study.viewing.methods(),
         if encoding.of_saccades() { "saccade" } else { "fixation" },
         counted(study.coder.letters_in_use(params.alphabet), "letter"),
         encoding.meaning(),
         if lettering.collapse { "leaving out" } else { "counting" },
         heatmap::recipe(view),
-        env!("CARGO_PKG_VERSION")
     )
 }
 

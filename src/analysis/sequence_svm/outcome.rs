@@ -204,7 +204,7 @@ fn methods(sweep: &Sweep, coders: &[Coder], outcome: &SequenceOutcome) -> String
          over alphabets of {} letters, where a letter stands for {}{}. Strings became unit-length vectors of the \
          {weighting} of their n-grams of length {} (Rieck, Wressnegger and Bikadorov, 2012). Frames, pooled bins, \
          hotspots, document frequencies and the scaling of kernels were fitted once to all scanpaths, blind to the \
-         labels. {model} {}{} The best single combination scored {}, which is optimistic, as it was chosen on the test data.",
+         labels. {model} {}{}The best single combination scored {}, which is optimistic, as it was chosen on the test data.",
         sweep.setting.viewing.methods(),
         values(|cell| cell.alphabet),
         coders.iter().map(|coder| coder.encoding.meaning()).join("; or "),

@@ -139,11 +139,10 @@ pub fn methods(params: &Similarity, viewing: &Viewing, labelling: Option<&Labell
     });
     format!(
         "{} All {} pairs were compared by {}. {contrast}Recurrence (Anderson et al., 2013) was quantified with a radius of \
-         {:.3} in the positions' units. The analysis was run with Scanlab {}.",
+         {:.3} in the positions' units.",
         viewing.methods(),
         outcome.pairs,
         listed(params.measures.as_slice().iter().map(|&measure| described(measure, params))),
         params.recurrence_radius.unwrap_or_default(),
-        env!("CARGO_PKG_VERSION")
     )
 }

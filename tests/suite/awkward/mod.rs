@@ -166,7 +166,11 @@ fn a_case_with_a_missing_label_is_never_a_class_of_its_own() {
         cases.last_mut().unwrap().iter_mut().for_each(|row| row[at].clear());
         subject.rows = cases.concat();
         let classes = |result: &Value| json!({"classes": [result["classes"], result["confusion"]["classes"]]});
-        same(&classes(&sane(&subject)?.result), &classes(&before.result))
+        let Finished { result, output, .. } = sane(&subject)?;
+        if result["verdict"].is_string() && !output.methods.contains("without label") {
+            return Err(format!("the methods do not own up to it: {}", output.methods));
+        }
+        same(&classes(&result), &classes(&before.result))
     });
 }
 

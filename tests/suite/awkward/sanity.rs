@@ -34,6 +34,10 @@ pub fn faults(entry: &Entry, Finished { result, output, .. }: &Finished) -> Vec<
         }
     }
 
+    if output.methods.contains("  ") || output.methods.contains(" .") {
+        faults.push(format!("the methods are badly joined: {}", output.methods));
+    }
+
     let number = |pointer| result.pointer(pointer).and_then(Value::as_f64);
     let rising = [Some(0.0), number("/interval/0"), number("/accuracy"), number("/interval/1"), Some(1.0)];
     if !rising.iter().flatten().is_sorted() {
