@@ -5,7 +5,9 @@ pip install -r benches/requirements.txt && cargo build --release && python bench
 
 import argparse
 import importlib
+import itertools
 import tempfile
+import traceback
 import warnings
 from pathlib import Path
 
@@ -36,11 +38,17 @@ def main() -> None:
         return
     warnings.simplefilter("ignore")
     print_header(*COLUMNS)
-    for part in chosen.values():
-        for scale in arguments.scale or (1, 10):
-            with tempfile.TemporaryDirectory() as folder:
+    failed = []
+    for (name, part), scale in itertools.product(chosen.items(), arguments.scale or (1, 10)):
+        with tempfile.TemporaryDirectory() as folder:
+            try:
                 for row in part(Path(folder), scale):
                     print_row(row.cells())
+            except Exception:
+                traceback.print_exc()
+                failed.append(f"{name} at scale {scale}")
+    if failed:
+        raise SystemExit(f"Failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
