@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::response::Response;
 use axum::routing::{get, post};
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 pub use upload::{drop_zone, upload_form};
@@ -68,7 +68,7 @@ fn counts(dataset: &DatasetVersion) -> impl Iterator<Item = (&str, f64)> {
     })
 }
 
-pub fn list(datasets: &[DatasetVersion]) -> Markup {
+pub fn list(datasets: &[DatasetVersion]) -> Html {
     let count = |(name, count): (&str, f64)| match name {
         "rate_hz" => format!("{count} Hz"),
         "classes" if count == 1.0 => "1 class".into(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::extract::State;
 use bytesize::ByteSize;
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::upload::more_files_form;
@@ -111,7 +111,7 @@ pub async fn show(
         .in_project(dataset.project))
 }
 
-fn account(audit: &Audit) -> Markup {
+fn account(audit: &Audit) -> Html {
     let columns = audit.files.iter().flat_map(|file| &file.columns);
     let columns = columns.unique_by(|column| (&column.column, &column.meaning, &column.unit)).collect_vec();
     let (same, columns): (Vec<_>, Vec<_>) =
@@ -148,7 +148,7 @@ fn account(audit: &Audit) -> Markup {
     }
 }
 
-fn offer(dataset: &DatasetVersion, Suggestion { analysis: name, params, error }: &Suggestion) -> Markup {
+fn offer(dataset: &DatasetVersion, Suggestion { analysis: name, params, error }: &Suggestion) -> Html {
     let link = format!("datasets/{}/analyses/{name}?version={}", dataset.id, dataset.version);
     let label = params.as_ref().and_then(|params| params.get("label")?.as_str()).filter(|label| *label != "none");
     let about = html! { span.unseen { " " (words::title(name)) } };
@@ -166,7 +166,7 @@ fn offer(dataset: &DatasetVersion, Suggestion { analysis: name, params, error }:
     }
 }
 
-fn preview(table: &Table) -> Markup {
+fn preview(table: &Table) -> Html {
     let header = table.columns.iter().map(|column| column.name.clone()).collect();
     let row = |row| table.columns.iter().map(|column| column.text(row).into()).collect();
     parts::grid(
@@ -175,7 +175,7 @@ fn preview(table: &Table) -> Markup {
     )
 }
 
-fn files(DatasetVersion { id, version, latest_version, sha256, contents, .. }: &DatasetVersion) -> Markup {
+fn files(DatasetVersion { id, version, latest_version, sha256, contents, .. }: &DatasetVersion) -> Html {
     let rows = html! {
         @for file in contents.files.iter().take(MOST_FILES) {
             tr {

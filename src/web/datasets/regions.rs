@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use itertools::{Itertools, izip};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -92,7 +92,7 @@ impl Editor {
     }
 
     /// The stimulus, where people looked, and the regions as saved.
-    fn canvas(&self) -> Result<Markup> {
+    fn canvas(&self) -> Result<Html> {
         let (Self { scene, stimulus, .. }, recordings) = (self, gaze_of(&self.data).map_or(&[][..], |gaze| gaze.0));
         let viewed = recordings.iter().filter(|recording| recording.stimulus == *stimulus).collect_vec();
         let (positions, picture) = (some_positions(self.data.table(), &viewed), scene.pictures.get(stimulus));
@@ -171,7 +171,7 @@ fn rows(fields: &Fields) -> impl Iterator<Item = Row<'_>> {
     rows.filter(|[name, _, coordinates, _]| !name.trim().is_empty() || !coordinates.trim().is_empty())
 }
 
-fn row([name, shape, coordinates, scope]: Row) -> Markup {
+fn row([name, shape, coordinates, scope]: Row) -> Html {
     html! {
         tr {
             td { input name="name" value=(name) aria-label="Name"; }

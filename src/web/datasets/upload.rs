@@ -3,7 +3,7 @@
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::{kinds_or, reading, under};
@@ -16,7 +16,7 @@ use crate::store::DatasetVersion;
 use crate::web::{Fields, Form, Page, Path, Visitor, schema, see, words};
 
 /// Its form is sent as soon as it is given files, if the script runs.
-pub fn drop_zone(invitation: &str, help: &str, button: &str) -> Markup {
+pub fn drop_zone(invitation: &str, help: &str, button: &str) -> Html {
     html! {
         div.drop {
             label for="files" { (invitation) }
@@ -29,7 +29,7 @@ pub fn drop_zone(invitation: &str, help: &str, button: &str) -> Markup {
     }
 }
 
-pub fn upload_form(visitor: &Visitor, form: Form) -> Markup {
+pub fn upload_form(visitor: &Visitor, form: Form) -> Html {
     let help = format!(
         "An eye tracker's export with its stimuli, gestures, a spreadsheet, or a zip of photographs, just as they \
          are. Up to {MOST_UPLOAD}."
@@ -53,7 +53,7 @@ pub fn upload_form(visitor: &Visitor, form: Form) -> Markup {
     }
 }
 
-pub fn more_files_form(dataset: &DatasetVersion, form: Form) -> Markup {
+pub fn more_files_form(dataset: &DatasetVersion, form: Form) -> Html {
     let more = match dataset.kind {
         Kind::Fixations | Kind::Samples => "More recordings, the stimuli's images or a table of labels",
         Kind::Gestures => "More gestures",

@@ -1,6 +1,6 @@
 //! Form fields that keep what was typed, and show a mistake beside its field.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Fields;
 use super::words::{prose, without_parameter};
@@ -32,12 +32,12 @@ impl<'a> Form<'a> {
     }
 
     /// The error, for the top of the form.
-    pub fn summary(&self) -> Markup {
+    pub fn summary(&self) -> Html {
         html! { @if let Some(error) = self.error { p.notice.bad role="alert" { (prose(&error.detail)) } } }
     }
 
     /// The error, unless it is shown beside one of the fields `shown`.
-    pub fn summary_unless(&self, shown: &[&str]) -> Markup {
+    pub fn summary_unless(&self, shown: &[&str]) -> Html {
         if shown.iter().any(|name| self.mistake(name).is_some()) {
             html! {}
         } else {
@@ -49,12 +49,12 @@ impl<'a> Form<'a> {
         self.error.filter(|error| error.parameter.as_deref() == Some(name)).map(without_parameter)
     }
 
-    pub fn text(&self, name: &str, label: &str, help: &str) -> Markup {
+    pub fn text(&self, name: &str, label: &str, help: &str) -> Html {
         self.input(Labelled { name, label, help }, "", None)
     }
 
     /// `choices` are offered, and anything else may be typed.
-    pub fn input(&self, field: Labelled, placeholder: &str, choices: Option<&[String]>) -> Markup {
+    pub fn input(&self, field: Labelled, placeholder: &str, choices: Option<&[String]>) -> Html {
         let (name, list) = (field.name, choices.map(|_| format!("{}-choices", id(field.name))));
         let (wrong, about) = self.state(field);
         let control = html! {
@@ -68,11 +68,11 @@ impl<'a> Form<'a> {
     }
 
     /// It is never filled in again.
-    pub fn password(&self, name: &str, label: &str, help: &str) -> Markup {
+    pub fn password(&self, name: &str, label: &str, help: &str) -> Html {
         self.secret(Labelled { name, label, help }, "new-password")
     }
 
-    pub fn secret(&self, field: Labelled, autocomplete: &str) -> Markup {
+    pub fn secret(&self, field: Labelled, autocomplete: &str) -> Html {
         let (wrong, about) = self.state(field);
         let control = html! {
             input type="password" id=(id(field.name)) name=(field.name) autocomplete=(autocomplete)
@@ -81,7 +81,7 @@ impl<'a> Form<'a> {
         self.around(field, control)
     }
 
-    pub fn area(&self, name: &str, label: &str, help: &str) -> Markup {
+    pub fn area(&self, name: &str, label: &str, help: &str) -> Html {
         let field = Labelled { name, label, help };
         let (wrong, about) = self.state(field);
         let control = html! {
@@ -92,13 +92,7 @@ impl<'a> Form<'a> {
     }
 
     /// Each choice is a value and its text.
-    pub fn select(
-        &self,
-        name: &str,
-        label: &str,
-        help: &str,
-        choices: &[(impl AsRef<str>, impl AsRef<str>)],
-    ) -> Markup {
+    pub fn select(&self, name: &str, label: &str, help: &str, choices: &[(impl AsRef<str>, impl AsRef<str>)]) -> Html {
         let field = Labelled { name, label, help };
         let (wrong, about) = self.state(field);
         let control = html! {
@@ -109,7 +103,7 @@ impl<'a> Form<'a> {
         self.around(field, control)
     }
 
-    pub fn checkboxes(&self, field: Labelled, choices: &[(String, String)], more: Markup) -> Markup {
+    pub fn checkboxes(&self, field: Labelled, choices: &[(String, String)], more: Html) -> Html {
         let is_ticked = |value: &str| self.fields.all(field.name).any(|own| own == value);
         let boxes = html! {
             div.ticks {
@@ -123,7 +117,7 @@ impl<'a> Form<'a> {
     }
 
     /// Several controls under one label.
-    pub fn group(&self, field: Labelled, controls: Markup) -> Markup {
+    pub fn group(&self, field: Labelled, controls: Html) -> Html {
         let (wrong, about) = self.state(field);
         html! {
             fieldset.field.wide id=(id(field.name)) aria-describedby=[about] tabindex=[wrong.then_some(-1)]
@@ -133,11 +127,11 @@ impl<'a> Form<'a> {
         }
     }
 
-    fn around(&self, field: Labelled, control: Markup) -> Markup {
+    fn around(&self, field: Labelled, control: Html) -> Html {
         html! { div.field { label for=(id(field.name)) { (field.label) } (control) (self.about(field)) } }
     }
 
-    fn about(&self, field: Labelled) -> Markup {
+    fn about(&self, field: Labelled) -> Html {
         html! {
             @if let Some(id) = self.state(field).1 {
                 div id=(id) {
@@ -156,7 +150,7 @@ impl<'a> Form<'a> {
 }
 
 /// A value that is not among the choices is kept as one more, so that sending the form again changes nothing unseen.
-pub fn options(chosen: &str, choices: &[(impl AsRef<str>, impl AsRef<str>)]) -> Markup {
+pub fn options(chosen: &str, choices: &[(impl AsRef<str>, impl AsRef<str>)]) -> Html {
     html! {
         @for (value, text) in choices {
             option value=(value.as_ref()) selected[value.as_ref() == chosen] { (text.as_ref()) }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use axum::Extension;
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use maud::{DOCTYPE, Markup, Render, html};
+use maud::{DOCTYPE, Html, ToHtml, html};
 use uuid::Uuid;
 
 use super::Visitor;
@@ -18,10 +18,10 @@ const SECTIONS: [(&str, &str); 3] = [("datasets", "Datasets"), ("jobs", "Jobs"),
 #[derive(Clone, Default)]
 pub struct Page {
     title: String,
-    lead: Option<Markup>,
+    lead: Option<Html>,
     crumbs: Vec<(String, String)>,
-    actions: Option<Markup>,
-    body: Markup,
+    actions: Option<Html>,
+    body: Html,
     status: StatusCode,
     is_narrow: bool,
     refreshes: bool,
@@ -36,13 +36,13 @@ pub fn see(path: impl Display) -> Response {
 }
 
 impl Page {
-    pub fn new(title: impl Into<String>, body: Markup) -> Self {
+    pub fn new(title: impl Into<String>, body: Html) -> Self {
         Self { title: title.into(), body, ..Self::default() }
     }
 
     /// A line under the title.
-    pub fn lead(self, lead: impl Render) -> Self {
-        Self { lead: Some(lead.render()), ..self }
+    pub fn lead(self, lead: impl ToHtml) -> Self {
+        Self { lead: Some(lead.to_html()), ..self }
     }
 
     /// The next step of the way to this page.
@@ -52,7 +52,7 @@ impl Page {
     }
 
     /// Buttons beside the title.
-    pub fn actions(self, actions: Markup) -> Self {
+    pub fn actions(self, actions: Html) -> Self {
         Self { actions: Some(actions), ..self }
     }
 
@@ -92,7 +92,7 @@ impl Page {
         Self::new(title, body).narrow()
     }
 
-    pub(super) fn laid_out(self, prefix: &str, uri: &Uri, visitor: Option<&Visitor>) -> Markup {
+    pub(super) fn laid_out(self, prefix: &str, uri: &Uri, visitor: Option<&Visitor>) -> Html {
         let here = uri.path_and_query().map_or("", |here| here.as_str().trim_start_matches('/'));
         html! {
             (DOCTYPE)
@@ -131,7 +131,7 @@ impl Page {
     }
 }
 
-fn navigation(visitor: &Visitor, here: &str) -> Markup {
+fn navigation(visitor: &Visitor, here: &str) -> Html {
     let Visitor { user, projects, project, .. } = visitor;
     let named = |id: Uuid, name: &'_ str| {
         if id == user.project && name == user.name { "My project".into() } else { name.to_owned() }

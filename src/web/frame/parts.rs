@@ -1,7 +1,7 @@
 //! Small pieces that many pages use.
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::Fields;
@@ -9,7 +9,7 @@ use super::words::{capitalised, counted};
 use crate::store::JobState;
 
 /// How long ago, which needs no time zone.
-pub fn time(at: DateTime<Utc>) -> Markup {
+pub fn time(at: DateTime<Utc>) -> Html {
     let text = match (Utc::now() - at).num_minutes() {
         ..0 => at.format("%-d %b %Y, %H:%M UTC").to_string(),
         0 => "just now".into(),
@@ -21,12 +21,12 @@ pub fn time(at: DateTime<Utc>) -> Markup {
     html! { time datetime=(exact) title=(exact) { (text) } }
 }
 
-pub fn state(state: JobState) -> Markup {
+pub fn state(state: JobState) -> Html {
     html! { span class={ "badge " (state) } { (capitalised(&state.to_string())) } }
 }
 
 /// `rows` are `tr` elements. A wide table scrolls, by keyboard too.
-pub fn table(label: &str, headings: &[impl AsRef<str>], rows: Markup) -> Markup {
+pub fn table(label: &str, headings: &[impl AsRef<str>], rows: Html) -> Html {
     html! {
         div.scroll tabindex="0" role="group" aria-label=(label) {
             table {
@@ -38,7 +38,7 @@ pub fn table(label: &str, headings: &[impl AsRef<str>], rows: Markup) -> Markup 
 }
 
 /// A table of data, whose first row is its header.
-pub fn grid(label: &str, rows: &[Vec<String>]) -> Markup {
+pub fn grid(label: &str, rows: &[Vec<String>]) -> Html {
     const MOST_COLUMNS: usize = 60;
     let shown = |row: &'_ Vec<String>| row.iter().take(MOST_COLUMNS).cloned().collect::<Vec<_>>();
     let Some((header, rows)) = rows.split_first() else { return html! {} };
@@ -62,26 +62,26 @@ fn cell(text: &str) -> String {
 }
 
 /// Numbers with their names, at a glance.
-pub fn tiles(figures: impl Iterator<Item = (String, String)>) -> Markup {
+pub fn tiles(figures: impl Iterator<Item = (String, String)>) -> Html {
     html! { dl.tiles { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } } }
 }
 
 /// A form that is nothing but its button.
-pub fn post_button(action: &str, text: &str) -> Markup {
+pub fn post_button(action: &str, text: &str) -> Html {
     html! { form method="post" action=(action) { button { (text) } } }
 }
 
 /// Code or a secret, with a button that the script brings to life.
-pub fn copyable(text: &str) -> Markup {
+pub fn copyable(text: &str) -> Html {
     html! { div.copyable { pre { (text) } button.small type="button" hidden { "Copy" } } }
 }
 
-pub fn empty(text: &str) -> Markup {
+pub fn empty(text: &str) -> Html {
     html! { p.empty { (text) } }
 }
 
 /// The links between the pages of the list at `path`.
-pub fn pager(path: &str, query: &Fields, next: Option<Uuid>) -> Markup {
+pub fn pager(path: &str, query: &Fields, next: Option<Uuid>) -> Html {
     html! {
         div.row {
             @if !query.text("cursor").is_empty() {
@@ -93,7 +93,7 @@ pub fn pager(path: &str, query: &Fields, next: Option<Uuid>) -> Markup {
 }
 
 /// The last step before something is deleted for good.
-pub fn confirmation(action: &str, text: &str, back: &str, consequences: Markup) -> Markup {
+pub fn confirmation(action: &str, text: &str, back: &str, consequences: Html) -> Html {
     html! {
         form.card.stack method="post" action=(action) {
             (consequences)

@@ -1,7 +1,7 @@
 //! Names and numbers as people read them.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::error::Error;
 use crate::words::percent;
@@ -67,7 +67,7 @@ pub fn without_parameter(error: &Error) -> String {
 }
 
 /// Text in which backticks mark code.
-pub fn prose(text: &str) -> Markup {
+pub fn prose(text: &str) -> Html {
     html! {
         @if text.matches('`').count() % 2 == 1 { (text) } @else {
             @for (index, part) in text.split('`').enumerate() {

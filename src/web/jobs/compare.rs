@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::extract::State;
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -88,7 +88,7 @@ fn side_by_side(reports: [Report; 2]) -> Page {
     Page::new("Two jobs compared", body).lead(lead).crumb("Jobs", "jobs").in_project(reports[0].job.project)
 }
 
-fn differences(jobs: [&Job; 2]) -> Markup {
+fn differences(jobs: [&Job; 2]) -> Html {
     let sides = jobs.map(|job| {
         let (name, version) = (job.dataset_name.as_deref().unwrap_or_default(), job.dataset_version.unwrap_or(1));
         let mut side = job.params.clone();

@@ -10,7 +10,7 @@ mod values;
 use axum::extract::State;
 use axum::routing::{get, post};
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 pub use report::as_one_file;
 
@@ -46,7 +46,7 @@ pub fn under(job: &Job, page: Page) -> Page {
 }
 
 /// If `comparable`, it belongs in a form, and each finished job has a box to tick.
-pub fn list(jobs: &[Job], comparable: bool) -> Markup {
+pub fn list(jobs: &[Job], comparable: bool) -> Html {
     html! {
         ul.items {
             @for job in jobs {

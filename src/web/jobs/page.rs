@@ -6,7 +6,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use chrono::Utc;
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::report::{self, Medium};
@@ -67,7 +67,7 @@ pub async fn show(
     Ok(if job.state.has_ended() { page } else { page.refreshing() }.into_response())
 }
 
-fn actions(job: &Job, may_edit: bool) -> Markup {
+fn actions(job: &Job, may_edit: bool) -> Html {
     let (id, has_report) = (job.id, job.state == JobState::Succeeded);
     html! {
         @if let Some(dataset) = job.dataset.filter(|_| may_edit && job.state.has_ended()) {
@@ -98,7 +98,7 @@ fn actions(job: &Job, may_edit: bool) -> Markup {
     }
 }
 
-fn prediction_form(job: Uuid) -> Markup {
+fn prediction_form(job: Uuid) -> Html {
     let help = "See what this job's model makes of a file like the one that it learnt from. The file is not stored.";
     html! {
         form method="post" enctype="multipart/form-data" action={ "jobs/" (job) "/predict" } {
@@ -108,7 +108,7 @@ fn prediction_form(job: Uuid) -> Markup {
 }
 
 /// The form that picks a stimulus or a participant for the figures, and the query that draws them so.
-async fn focus(service: &Service, visitor: &Visitor, report: &Report, query: &Fields) -> Result<(Markup, String)> {
+async fn focus(service: &Service, visitor: &Visitor, report: &Report, query: &Fields) -> Result<(Html, String)> {
     let job = &report.job;
     let figure = report.exhibits.iter().find(|exhibit| matches!(exhibit.shown, Shown::Figure(_)));
     let (Some(figure), Some(dataset), true) =
@@ -139,7 +139,7 @@ async fn focus(service: &Service, visitor: &Visitor, report: &Report, query: &Fi
     Ok((chooser, if error.is_none() { asked.replacen('&', "?", 1) } else { String::new() }))
 }
 
-fn progress_of(job: &Job) -> Markup {
+fn progress_of(job: &Job) -> Html {
     let fraction = job.progress.fraction;
     let elapsed = job.started_at.map_or(0.0, |start| (Utc::now() - start).as_seconds_f64());
     html! {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::{Request, State};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -62,7 +62,7 @@ fn take_timeline(predictions: &mut [Value]) -> Vec<Value> {
     rows
 }
 
-fn table(stem: &str, heading: &str, objects: &[Value]) -> Markup {
+fn table(stem: &str, heading: &str, objects: &[Value]) -> Html {
     let rows = values::rows(objects);
     // Nothing is stored, so the download is in the page.
     let download = format!("data:text/csv;base64,{}", BASE64_STANDARD.encode(csv(&rows)));

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -36,7 +36,7 @@ fn brief(job: &Job) -> Object {
     short.filter_map(|(name, part)| Some((name, serde_json::from_str(part.get()).ok()?))).collect()
 }
 
-pub fn finding(job: &Job) -> Markup {
+pub fn finding(job: &Job) -> Html {
     let (result, finding) = (Value::from(brief(job)), job.finding.clone().unwrap_or_default());
     let mut tiles =
         finding.figures.iter().map(|(name, value)| (words::title(name), words::measure(name, *value))).collect_vec();
@@ -57,7 +57,7 @@ pub fn finding(job: &Job) -> Markup {
     }
 }
 
-pub fn figure(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) -> Markup {
+pub fn figure(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) -> Html {
     let Shown::Figure(svg) = shown else { return html! {} };
     let link = |format: &str| match medium {
         Medium::Page { focus } => {
@@ -92,7 +92,7 @@ pub fn figure(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) 
 }
 
 /// The figures, the methods paragraph and the tables.
-pub fn exhibits(Report { job, exhibits, .. }: &Report, medium: Medium) -> Markup {
+pub fn exhibits(Report { job, exhibits, .. }: &Report, medium: Medium) -> Html {
     let (figures, tables): (Vec<_>, Vec<_>) = exhibits.iter().partition(|own| matches!(own.shown, Shown::Figure(_)));
     let is_long = figures.len() > MOST_FIGURES && matches!(medium, Medium::Page { .. });
     let (first, rest) = figures.split_at(if is_long { MOST_FIGURES / 2 } else { figures.len() });
@@ -112,7 +112,7 @@ pub fn exhibits(Report { job, exhibits, .. }: &Report, medium: Medium) -> Markup
     }
 }
 
-fn table(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) -> Markup {
+fn table(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) -> Html {
     html! {
         div.exhibit {
             details {
@@ -132,7 +132,7 @@ fn table(job: &Job, Exhibit { artifact, shown }: &Exhibit, medium: Medium) -> Ma
 }
 
 /// What it takes to check or repeat the job.
-pub fn details(job: &Job) -> Markup {
+pub fn details(job: &Job) -> Html {
     let mut result = brief(job);
     result.shift_remove("notes");
     html! {
@@ -162,7 +162,7 @@ pub fn as_one_file(report: &Report) -> String {
                 meta http-equiv="content-security-policy"
                     content="default-src 'none'; img-src data:; style-src 'unsafe-inline'";
                 title { (title) }
-                style { (PreEscaped(assets::STYLE)) }
+                style { (Html::from_already_escaped_const(assets::STYLE)) }
             }
             body { main { h1 { (title) } (finding(job)) (exhibits(report, Medium::File)) (details(job)) } }
         }

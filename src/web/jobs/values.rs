@@ -1,27 +1,27 @@
 //! Any JSON, laid out for reading.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::Value;
 
 use crate::json::Object;
 use crate::web::{parts, schema, words};
 
-pub fn facts(object: &Object) -> Markup {
+pub fn facts(object: &Object) -> Html {
     terms(object, |name, value| (words::title(name), fact(name, value)))
 }
 
-fn terms(object: &Object, shown: impl Fn(&str, &Value) -> (String, Markup)) -> Markup {
+fn terms(object: &Object, shown: impl Fn(&str, &Value) -> (String, Html)) -> Html {
     let given = object.iter().filter(|(_, value)| !schema::is_nothing(value)).map(|(name, value)| shown(name, value));
     html! { dl.facts { @for (term, meaning) in given { dt { (term) } dd { (meaning) } } } }
 }
 
 /// By the names and in the form that the API takes.
-pub fn parameters(params: &Object) -> Markup {
+pub fn parameters(params: &Object) -> Html {
     html! { dl.facts { @for (name, value) in params { dt { code { (name) } } dd { (value.to_string()) } } } }
 }
 
-fn fact(name: &str, value: &Value) -> Markup {
+fn fact(name: &str, value: &Value) -> Html {
     match value {
         // These keys can be users' own names, such as classes, so they stand as they are.
         Value::Object(inner) => terms(inner, |key, value| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::PASSWORD_HELP;
@@ -59,7 +59,7 @@ pub async fn change_password(
     Ok((site.set_session(Some(&session)), page(&site, &visitor, Form::new(&fields, None), news).await?).into_response())
 }
 
-async fn page(site: &Site, visitor: &Visitor, form: Form<'_>, news: Markup) -> Result<Page> {
+async fn page(site: &Site, visitor: &Visitor, form: Form<'_>, news: Html) -> Result<Page> {
     let account = site.service.own_account(&visitor.user).await?;
     let tokens = site.service.tokens(&visitor.user).await?;
     let rows = html! {
@@ -90,7 +90,7 @@ async fn page(site: &Site, visitor: &Visitor, form: Form<'_>, news: Markup) -> R
     Ok(Page::new("Account and tokens", body).lead(format!("You sign in as {}.", account.name)).refused(form.error))
 }
 
-fn ways_in(site: &Site, account: &Account, form: Form) -> Markup {
+fn ways_in(site: &Site, account: &Account, form: Form) -> Html {
     html! {
         div.stack {
             form.card.stack method="post" action="account/password" {

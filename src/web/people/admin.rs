@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use axum::response::Response;
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::{ROLE_HELP, ROLES};
@@ -73,7 +73,7 @@ async fn page(service: &Service, visitor: &Visitor, form: Form<'_>, invited: Opt
     Ok(Page::new("People", body).refused(form.error))
 }
 
-fn row(visitor: &Visitor, account: &Account) -> Markup {
+fn row(visitor: &Visitor, account: &Account) -> Html {
     html! {
         tr {
             th scope="row" { (account.name) }

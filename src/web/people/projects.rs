@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::{ROLE_HELP, ROLES};
@@ -143,7 +143,7 @@ async fn page(
     Ok(Page::new(project.name, body).crumb("Projects", "projects").in_project(id).refused(error))
 }
 
-fn row(visitor: &Visitor, project: Uuid, member: &Member) -> Markup {
+fn row(visitor: &Visitor, project: Uuid, member: &Member) -> Html {
     let (may_change, is_self) = (visitor.may(project, Role::Owner), member.id == visitor.user.id);
     html! {
         tr {

@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use bytesize::ByteSize;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::error::Result;
 use crate::service::{Queue, Service};
@@ -32,7 +32,7 @@ pub async fn show(State(service): State<Service>, visitor: Visitor) -> Result<Pa
     Ok(page.actions(html! { a.button href="queue" { "Refresh" } }))
 }
 
-fn running(queue: &Queue) -> Markup {
+fn running(queue: &Queue) -> Html {
     if queue.running.is_empty() {
         return parts::empty("No job is running.");
     }
@@ -51,7 +51,7 @@ fn running(queue: &Queue) -> Markup {
     parts::table("Running jobs", &["Job", "Person", "Progress", "Started", "Attempt", "Worker"], rows)
 }
 
-fn waiting(queue: &Queue, most_memory: Option<u64>) -> Markup {
+fn waiting(queue: &Queue, most_memory: Option<u64>) -> Html {
     if queue.waiting.is_empty() {
         return parts::empty("No job is waiting.");
     }
@@ -72,7 +72,7 @@ fn waiting(queue: &Queue, most_memory: Option<u64>) -> Markup {
     parts::table("Queued jobs", &["Person", "Queued", "Oldest", "Largest"], rows)
 }
 
-fn workers(queue: &Queue) -> Markup {
+fn workers(queue: &Queue) -> Html {
     let rows = html! {
         @for worker in &queue.workers {
             tr {

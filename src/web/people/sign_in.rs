@@ -7,7 +7,7 @@ use axum::Extension;
 use axum::extract::ConnectInfo;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::PASSWORD_HELP;
 use crate::error::{Error, Result};
@@ -58,7 +58,7 @@ fn sign_in_page(site: &Site, fields: &Fields, error: Option<&Error>) -> Page {
 }
 
 /// The button for the provider, if there is one. It carries the field `name` there and back.
-fn institution(site: &Site, name: &str, fields: &Fields) -> Markup {
+fn institution(site: &Site, name: &str, fields: &Fields) -> Html {
     html! {
         @if let Some(provider) = &site.provider {
             form.stack method="post" action="sign-in/institution" {

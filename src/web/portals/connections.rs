@@ -2,7 +2,7 @@
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -39,7 +39,7 @@ async fn page(service: &Service, visitor: &Visitor, sent: &Fields, error: Option
     Ok(Page::new("Connections", body).lead("The portals and other servers that this project talks to.").refused(error))
 }
 
-fn key_cards(keys: &[PortalKey], form: Option<Form>, project: Uuid) -> Markup {
+fn key_cards(keys: &[PortalKey], form: Option<Form>, project: Uuid) -> Html {
     let portals = PORTALS.map(|portal| (json!(portal).as_str().unwrap_or_default().to_owned(), portal.title()));
     let rows = html! {
         @for key in keys {
@@ -70,7 +70,7 @@ fn key_cards(keys: &[PortalKey], form: Option<Form>, project: Uuid) -> Markup {
     }
 }
 
-fn webhook_cards(hooks: &[Webhook], form: Form, project: Uuid) -> Markup {
+fn webhook_cards(hooks: &[Webhook], form: Form, project: Uuid) -> Html {
     let events = EVENTS.map(|(event, text)| (event.to_owned(), text.to_owned()));
     html! {
         div.columns {
@@ -164,7 +164,7 @@ pub async fn deliveries(
         .in_project(hook.project))
 }
 
-fn row(delivery: &Delivery) -> Markup {
+fn row(delivery: &Delivery) -> Html {
     let body: Value = serde_json::from_str(&delivery.body).unwrap_or_default();
     html! {
         tr {

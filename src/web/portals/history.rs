@@ -1,7 +1,7 @@
 //! A schedule's page: where the finding stands, its trend, and every run.
 
 use axum::extract::State;
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use crate::error::Result;
@@ -16,7 +16,7 @@ pub fn under(schedule: &Schedule, page: Page) -> Page {
         .in_project(schedule.project)
 }
 
-pub fn status(schedule: &Schedule) -> Markup {
+pub fn status(schedule: &Schedule) -> Html {
     html! {
         @if schedule.running { span.badge.running { "Running" } }
         @else if schedule.last_outcome == Some(RunOutcome::Failed) { span.badge.failed { "The last run failed" } }
@@ -24,7 +24,7 @@ pub fn status(schedule: &Schedule) -> Markup {
     }
 }
 
-pub fn timetable(schedule: &Schedule) -> Markup {
+pub fn timetable(schedule: &Schedule) -> Html {
     html! {
         @if let Ok(timetable) = Timetable::new(&schedule.cron, &schedule.time_zone) {
             (timetable.in_words())
@@ -88,7 +88,7 @@ pub async fn show(
     Ok(if schedule.running { page.refreshing() } else { page })
 }
 
-fn comparison(changes: &RunChanges) -> Markup {
+fn comparison(changes: &RunChanges) -> Html {
     let counts = [("participants", &changes.participants), ("rows", &changes.rows)];
     let shifts = changes.figures.iter().map(|(name, shift)| (name.as_str(), shift)).chain(counts);
     let rows = html! {
@@ -115,7 +115,7 @@ fn comparison(changes: &RunChanges) -> Markup {
     }
 }
 
-fn row(run: &Run) -> Markup {
+fn row(run: &Run) -> Html {
     let (class, outcome, text) = match run.outcome {
         Some(RunOutcome::Ran) => ("succeeded", "Ran", run.changes.as_ref().map_or("", |changes| &changes.summary)),
         Some(RunOutcome::Unchanged) => ("", "Unchanged", "There was nothing new to analyse."),

@@ -8,7 +8,7 @@ mod schedules;
 
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::Value;
 
 use super::{Page, Routes, parts, see, words};
@@ -59,7 +59,7 @@ pub fn transferred(job: &Job) -> Option<Response> {
 }
 
 /// Where a dataset came from.
-pub fn source(source: &Source) -> Markup {
+pub fn source(source: &Source) -> Html {
     html! {
         section.card.stack {
             h2 { "Source" }
@@ -74,7 +74,7 @@ pub fn source(source: &Source) -> Markup {
     }
 }
 
-fn facts(source: &Source) -> Markup {
+fn facts(source: &Source) -> Html {
     // A portal wrote this address, and a link must not run a script.
     let is_link = ["https://", "http://"].iter().any(|scheme| source.url.starts_with(scheme));
     let checked = source.files.iter().filter(|file| file.checksum.is_some()).count();
@@ -102,6 +102,6 @@ fn lines(text: &str) -> Vec<String> {
     text.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect()
 }
 
-fn tick(name: &str, text: &str, is_ticked: bool) -> Markup {
+fn tick(name: &str, text: &str, is_ticked: bool) -> Html {
     html! { div.ticks { label { input type="checkbox" name=(name) value="yes" checked[is_ticked]; (text) } } }
 }

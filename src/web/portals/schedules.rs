@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::history::{status, timetable, under};
@@ -47,7 +47,7 @@ pub async fn list(State(service): State<Service>, visitor: Visitor, query: Field
     Ok(Page::new("Schedules", body).lead("Each fetches its data again, and analyses it if anything has changed."))
 }
 
-fn controls(form: Form) -> Markup {
+fn controls(form: Form) -> Html {
     let zones = chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name().to_owned()).collect_vec();
     html! {
         (form.summary_unless(&["name", "cron", "time_zone", "params"]))

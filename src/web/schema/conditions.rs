@@ -1,7 +1,7 @@
 //! The `where` parameter as rows of a column, a test and values.
 
 use itertools::{Itertools, izip};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::{Value, json};
 
 use super::typed::{self, Mistake};
@@ -24,7 +24,7 @@ fn rows<'a>(name: &str, fields: &'a Fields) -> Vec<(&'a str, &'a str, &'a str)> 
     rows.filter(|(column, _, values)| !column.is_empty() || !values.is_empty()).collect()
 }
 
-pub fn show(form: Form, name: &str, columns: &[String]) -> Markup {
+pub fn show(form: Form, name: &str, columns: &[String]) -> Html {
     let choices = [("", "Column…")].into_iter().chain(columns.iter().map(|own| (&own[..], &own[..]))).collect_vec();
     let [column_name, test_name, values_name] = names(name);
     let rows = html! {

@@ -1,7 +1,7 @@
 //! The kinds of field: which suits a schema, how it looks, and how it is filled in and read.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::{Value, json};
 
 use super::typed::{self, Count, Mistake, is_nothing};
@@ -110,7 +110,7 @@ impl Control {
         (names.len() <= MOST_CHOICES).then(|| Self::Choice(as_they_are(names)))
     }
 
-    pub fn show(&self, form: Form, field: Labelled, automatic: &Value, may_be_blank: bool) -> Markup {
+    pub fn show(&self, form: Form, field: Labelled, automatic: &Value, may_be_blank: bool) -> Html {
         let blank = match self.in_words(automatic) {
             text if text.is_empty() && !field.help.is_empty() && !field.help.contains("default") => "Not set".into(),
             text if text.is_empty() => "Automatic".into(),

@@ -5,7 +5,7 @@ mod control;
 mod typed;
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde_json::Value;
 
 pub use control::Control;
@@ -38,7 +38,7 @@ impl Setting {
     }
 
     /// `automatic` holds what blank fields come to, as far as that is known.
-    pub fn show(&self, form: Form, automatic: &Object) -> Markup {
+    pub fn show(&self, form: Form, automatic: &Object) -> Html {
         let field = Labelled { name: &self.name, label: &self.label, help: &self.help };
         let automatic = if self.default.is_null() { self.value_in(automatic) } else { &self.default };
         self.control.show(form, field, automatic, self.default.is_null())
@@ -126,6 +126,6 @@ pub fn beside_its_field(settings: &[Setting], error: Error) -> Error {
     Error { parameter, ..error }
 }
 
-pub fn show_all<'a>(settings: impl IntoIterator<Item = &'a Setting>, form: Form, automatic: &Object) -> Markup {
+pub fn show_all<'a>(settings: impl IntoIterator<Item = &'a Setting>, form: Form, automatic: &Object) -> Html {
     html! { div.fields { @for setting in settings { (setting.show(form, automatic)) } } }
 }
