@@ -44,7 +44,7 @@ def main() -> None:
             try:
                 for row in part(Path(folder), scale):
                     print_row(row.cells())
-            except Exception:
+            except Exception:  # noqa: BLE001 - the other parts go on, and the run still fails
                 traceback.print_exc()
                 failed.append(f"{name} at scale {scale}")
     if failed:

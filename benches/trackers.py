@@ -3,7 +3,7 @@
 import io
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -113,7 +113,7 @@ def events(folder: Path, scale: int) -> Iterator[Row]:
         for trial, own in enumerate(recordings)
     ]
     pd.concat(frames).to_csv(folder / "samples.csv", index=False)
-    peers = [
+    peers: list[tuple[str, str, Callable[[list[Array]], int], int]] = [
         ("ivt", "pymovements", partial(by_pymovements, "ivt"), len(recordings)),
         ("idt", "pymovements", partial(by_pymovements, "idt"), PEER_RECORDINGS),
         ("adaptive", "REMoDNaV", by_remodnav, PEER_RECORDINGS),

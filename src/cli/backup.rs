@@ -35,7 +35,7 @@ impl Backup {
             store::back_up(url, &mut stdout()).await?
         } else {
             ensure!(!file.exists(), "{} exists, and a backup replaces nothing. Choose a new name.", file.display());
-            let folder = file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+            let folder = file.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."));
             // It is private, and gets its name only once it is whole.
             let mut partial = NamedTempFile::new_in(folder).with_context(|| format!("Cannot write in {folder:?}"))?;
             let totals = store::back_up(url, &mut partial).await?;

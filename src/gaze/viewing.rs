@@ -147,7 +147,7 @@ impl<'a> Viewing<'a> {
     /// A stimulus's picture and where it stood. An error asks for the place if that is unknown.
     pub fn picture(&self, stimulus: &str) -> Result<Option<(&Picture, Rect)>> {
         let scene = &self.data.scene;
-        let given = Some(self.frame.rect).filter(|_| self.frame.source == FrameSource::Parameter);
+        let given = (self.frame.source == FrameSource::Parameter).then_some(self.frame.rect);
         let placed = |picture| Ok((picture, place_of(scene, stimulus, picture, given)?));
         scene.pictures.get(stimulus).map(placed).transpose()
     }

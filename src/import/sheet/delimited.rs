@@ -181,7 +181,7 @@ fn runs_on(raw: &[u8], record: &StringRecord) -> bool {
 
 /// After a separator and a space, the parser leaves a cell's quotes on.
 fn unquoted(cell: &str) -> &str {
-    cell.strip_prefix(" \"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
+    cell.strip_circumfix(" \"", '"').unwrap_or(cell)
 }
 
 /// Line numbers as an editor shows them. The parser's own miss blank lines and bare carriage returns.

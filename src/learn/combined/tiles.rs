@@ -88,7 +88,7 @@ impl Tiles {
             vectorised(
                 #[inline(always)]
                 || {
-                    for (values, stored) in expanded.chunks_exact_mut(TILE_PAIRS).zip(run) {
+                    for (values, stored) in expanded.as_chunks_mut::<TILE_PAIRS>().0.iter_mut().zip(run) {
                         values
                             .iter_mut()
                             .zip(&stored[pairs.clone()])
@@ -107,7 +107,7 @@ impl Tiles {
         }
         // Sixteen pairs at a time, so that both sides of the transposition stay in the cache.
         for (chunk, by_pair) in by_pair.as_chunks::<BATCH>().0.as_chunks::<16>().0.iter().enumerate() {
-            for (sums, place) in sums.chunks_exact_mut(TILE_PAIRS).zip(0..BATCH) {
+            for (sums, place) in sums.as_chunks_mut::<TILE_PAIRS>().0.iter_mut().zip(0..BATCH) {
                 sums[16 * chunk..][..16].iter_mut().zip(by_pair).for_each(|(sum, of_pair)| *sum = of_pair[place]);
             }
         }
@@ -130,7 +130,7 @@ impl WithSimd for SparseSums<'_> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         // Eight vectors of sums stay in registers.
         let (factors, parts) = (S::as_simd_f32s(self.factors).0.as_chunks::<8>().0, BATCH / S::F32_LANES / 8);
-        for (sums, &end) in self.by_pair.chunks_exact_mut(BATCH).zip(self.ends) {
+        for (sums, &end) in self.by_pair.as_chunks_mut::<BATCH>().0.iter_mut().zip(self.ends) {
             let entries = &self.entries[std::mem::replace(&mut self.begin, end)..end];
             for (part, sums) in S::as_mut_simd_f32s(sums).0.as_chunks_mut::<8>().0.iter_mut().enumerate() {
                 let mut totals = [simd.splat_f32s(0.0); 8];

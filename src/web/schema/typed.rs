@@ -65,7 +65,7 @@ pub fn texts(text: &str) -> Vec<String> {
         within_quotes ^= letter == '"';
         letter == ',' && !within_quotes
     });
-    let unquoted = |part: &str| match part.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    let unquoted = |part: &str| match part.strip_circumfix('"', '"') {
         Some(inner) => inner.replace("\"\"", "\""),
         None => part.into(),
     };

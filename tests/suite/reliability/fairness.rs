@@ -77,5 +77,5 @@ fn a_busy_worker_leaves_postgres_connections_for_others() {
     let _worker = database.named(&name).worker(&["--workers", "2"]);
     jobs.iter().for_each(|job| assert_eq!(ended(&server, job)["state"], "succeeded"));
     let held = database.sql(&format!("SELECT count(*) FROM pg_stat_activity WHERE application_name = '{name}'"));
-    assert!(matches!(held, Some(1..=4)), "{held:?}");
+    std::assert_matches!(held, Some(1..=4));
 }
