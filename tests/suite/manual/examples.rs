@@ -121,7 +121,8 @@ fn the_python_example_loads_a_table() {
 }
 
 #[test]
-#[ignore = "it needs R with httr"]
 fn the_r_example_loads_a_table() {
-    assert_program_works("r", "Rscript");
+    if has("R with httr", "Rscript -e 'library(httr)'") {
+        assert_program_works("r", "Rscript");
+    }
 }

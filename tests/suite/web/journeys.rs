@@ -158,8 +158,8 @@ fn the_other_pages_suit_every_reader() {
     browser.audit();
     browser.open(&format!("/{}", path_of(&job)));
     browser.pick(&study());
-    browser.shows("Download as CSV");
-    assert_eq!(browser.run("return document.querySelectorAll('[aria-label=Predictions] tbody tr').length"), 64);
+    browser.shows("Download predictions.csv");
+    assert_eq!(browser.run("return document.querySelectorAll('[aria-label=Answers] tbody tr').length"), 64);
     browser.audit();
 
     let saved = server.get(&format!("{}/report.html", path_of(&job))).text();
