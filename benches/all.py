@@ -6,6 +6,7 @@ pip install -r benches/requirements.txt && cargo build --release && python bench
 import argparse
 import importlib
 import itertools
+import logging
 import tempfile
 import traceback
 import warnings
@@ -36,7 +37,9 @@ def main() -> None:
     if arguments.list:
         print(*chosen, sep="\n")
         return
+    # Talk would slow the peers.
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     print_header(*COLUMNS)
     failed = []
     for (name, part), scale in itertools.product(chosen.items(), arguments.scale or (1, 10)):

@@ -81,7 +81,6 @@ def portal_and_server(folder: Path) -> Iterator[tuple[str, Server]]:
 
 
 def imports(folder: Path, scale: int) -> Iterator[Row]:
-    pooch.get_logger().setLevel("WARNING")
     # Made before the mock's process starts, which then has them too.
     sizes = {record: len(contents(record)[0]) for record in ("135" if scale == 1 else "246")}
     with portal_and_server(folder) as (site, server):

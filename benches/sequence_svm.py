@@ -32,10 +32,10 @@ class Study(NamedTuple):
         return f"{self.people * self.trials:,} × {self.fixations:,}{classes}"
 
 
-def generate(path: Path, study: Study) -> Path:
+def generate(path: Path, study: Study, seed: int = 0) -> Path:
     """Random walks whose step and return to the centre depend a little on the class, and as much on the person."""
     people, trials, fixations, classes = study
-    random = np.random.default_rng(people * fixations + classes)
+    random = np.random.default_rng(people * fixations + classes + seed)
     tables = []
     for person in range(people):
         habit = random.normal(0, 0.15)
@@ -90,7 +90,7 @@ def compare(folder: Path, study: Study, encodings: Sequence[str], usual: bool = 
             row.peer, row.peer_seconds = "LIBSVM, tuned", sum(nested)
         yield row
         if scanpaths < 100:
-            ours, predictions = time_prediction(server, job, path)
+            ours, predictions = time_prediction(server, job, generate(folder / "new.csv", study, seed=1))
             assert len(predictions) == scanpaths
             yield Row("`predict`, default sequence SVM", study.size(), ours)
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations
@@ -94,7 +93,6 @@ def by_pymovements(detector: str, recordings: list[Array]) -> int:
 
 
 def by_remodnav(recordings: list[Array]) -> int:
-    logging.disable(logging.WARNING)
     classifier = EyegazeClassifier(DEGREES_A_PIXEL, 500)
     found = [
         classifier(classifier.preproc(np.rec.fromarrays(own.T.copy(), dtype=[("x", float), ("y", float)])))
