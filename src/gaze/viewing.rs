@@ -216,7 +216,7 @@ fn place_of(scene: &Scene, stimulus: &str, picture: &Picture, frame: Option<Rect
 
 /// The box around the fixations, less those that lie far from the middle 80% or the middle 99%.
 fn fitted_box(data: &Fixations, picked: &[bool]) -> Rect {
-    let [(left, width), (top, height)] = [3, 4].map(|column| {
+    let extent = |column: usize| {
         let column = &data.table.columns[column];
         let mut values = picked.iter().positions(|picked| *picked).map(|row| column.number(row)).collect_vec();
         let (mut least, mut most) = (f64::MIN, f64::MAX);
@@ -230,6 +230,7 @@ fn fitted_box(data: &Fixations, picked: &[bool]) -> Rect {
         let (low, high) = tame.minmax().into_option().unwrap_or_default();
         // A hair more, or rounding could leave the last fixation outside.
         if high > low { (low, (high - low) * (1.0 + 1e-12)) } else { (low - 0.5, 1.0) }
-    });
+    };
+    let ((left, width), (top, height)) = rayon::join(|| extent(3), || extent(4));
     Rect { left, top, width, height }
 }

@@ -3,9 +3,10 @@
 use super::cloud::Clouds;
 use super::path::SQUARE;
 use super::recognizer::{Kind, Recognizer, Rotation};
-use crate::learn::lanes::{Lanes, Panel, each, vectorised};
+use crate::learn::lanes::{Lanes, Panel, each, has_narrow_registers, vectorised};
 
-/// Templates matched together, so that they share the loads of a block of queries.
+/// Templates matched together, so that they share the loads of a block of queries. Their sums must stay in
+/// registers, so where those are narrow, a measure with several sums takes fewer.
 const TILE: usize = 4;
 
 /// $N skips a path whose start direction is more than 30° from the query's.
@@ -78,10 +79,12 @@ pub fn compare(recognizer: &Recognizer, templates: &[&[f32]], queries: &Panel, b
     let pairs = Pairs { templates, queries, blocks };
     let n = recognizer.points;
     match recognizer.kind {
-        Kind::Protractor => pairs.tiled(Turn::new(recognizer.rotation), sink),
-        Kind::PennyPincher => pairs.tiled(Segments { count: (n - 1) as f32 }, sink),
-        Kind::OneCent => pairs.tiled(Radii { count: n as f32 }, sink),
-        Kind::DollarOne => pairs.tiled(GoldenSection::new(recognizer.rotation), sink),
+        Kind::Protractor if has_narrow_registers() => pairs.tiled::<1>(Turn::new(recognizer.rotation), sink),
+        Kind::Protractor => pairs.tiled::<TILE>(Turn::new(recognizer.rotation), sink),
+        Kind::PennyPincher if has_narrow_registers() => pairs.tiled::<2>(Segments { count: (n - 1) as f32 }, sink),
+        Kind::PennyPincher => pairs.tiled::<TILE>(Segments { count: (n - 1) as f32 }, sink),
+        Kind::OneCent => pairs.tiled::<TILE>(Radii { count: n as f32 }, sink),
+        Kind::DollarOne => pairs.tiled::<TILE>(GoldenSection::new(recognizer.rotation), sink),
         Kind::NProtractor => pairs.by_path(Turn::new(recognizer.rotation), sink),
         Kind::DollarN => pairs.by_path(GoldenSection::new(recognizer.rotation), sink),
         Kind::DollarP | Kind::DollarQ => {
@@ -106,18 +109,18 @@ struct Pairs<'a> {
 }
 
 impl Pairs<'_> {
-    fn tiled(&self, measure: impl Measure, sink: &mut impl Sink) {
-        let (tiles, rest) = self.templates.as_chunks::<TILE>();
+    fn tiled<const T: usize>(&self, measure: impl Measure, sink: &mut impl Sink) {
+        let (tiles, rest) = self.templates.as_chunks::<T>();
         vectorised!(for (nth, &block) in self.blocks.iter().enumerate() {
             let queries = self.queries.block(block);
             for (index, &tile) in tiles.iter().enumerate() {
                 let gaps = measure.gaps(tile, queries);
                 for (offset, &gaps) in gaps.iter().enumerate() {
-                    sink.put(index * TILE + offset, nth, gaps);
+                    sink.put(index * T + offset, nth, gaps);
                 }
             }
             for (offset, &template) in rest.iter().enumerate() {
-                sink.put(tiles.len() * TILE + offset, nth, measure.gaps([template], queries)[0]);
+                sink.put(tiles.len() * T + offset, nth, measure.gaps([template], queries)[0]);
             }
         })
     }

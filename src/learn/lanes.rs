@@ -5,6 +5,8 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
+use pulp::{Arch, Simd, WithSimd};
+
 pub const LANES: usize = 16;
 
 /// Compiles a block for the widest vector instructions that this processor has.
@@ -18,6 +20,19 @@ macro_rules! vectorised {
     };
 }
 pub(crate) use vectorised;
+
+/// Whether [`Lanes`] takes more than one register.
+pub fn has_narrow_registers() -> bool {
+    struct Width;
+    impl WithSimd for Width {
+        type Output = usize;
+
+        fn with_simd<S: Simd>(self, _: S) -> usize {
+            S::F32_LANES
+        }
+    }
+    Arch::new().dispatch(Width) < LANES
+}
 
 /// Emits no instruction. It stops the compiler from vectorising the loop *around* the lanes instead of the lanes
 /// themselves, which it does with gathers at several times the cost.

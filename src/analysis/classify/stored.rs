@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
+use ndarray::ArrayView1;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -11,11 +13,12 @@ use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::features::names::predictions;
 use crate::json::Object;
+use crate::learn::Class;
 use crate::learn::svm::{SvmModel, winners};
 use crate::progress::Progress;
 
-/// New rows are scored this many at a time, which bounds memory whatever is uploaded.
-const BATCH: usize = 4096;
+/// A thread scores this many new rows at a time, which bounds memory whatever is uploaded.
+const BATCH: usize = 512;
 
 #[derive(Serialize, Deserialize)]
 pub struct Stored {
@@ -57,15 +60,18 @@ impl Stored {
                 return Err(Error::unsuitable("The model was trained on images. Send images, alone or in a zip."));
             }
         };
-        let (kind, mut answers) = (self.svm.score_kind().name(), Vec::new());
-        for batch in rows.chunks(BATCH) {
+        let kind = self.svm.score_kind().name();
+        let answer = |(own, class): (ArrayView1<f32>, Class)| {
+            let mut answer = json!({"label": self.classes[usize::from(class)], kind: shown(own[usize::from(class)])});
+            answer["scores"] = self.classes.iter().cloned().zip(own.iter().copied().map(shown)).collect();
+            answer
+        };
+        let of_batch = |batch: &[usize]| {
             let scores = self.svm.scores(&source.encode(batch, progress)?, progress)?;
-            for (own, class) in scores.outer_iter().zip(winners(scores.view())) {
-                let by_class: Value = self.classes.iter().cloned().zip(own.iter().copied().map(shown)).collect();
-                answers.push(json!({"label": self.classes[usize::from(class)], kind: shown(own[usize::from(class)]), "scores": by_class}));
-            }
-        }
-        let mut reply = predictions(table, rows.into_iter().zip_eq(answers), &faults);
+            Ok(scores.outer_iter().zip(winners(scores.view())).map(answer).collect())
+        };
+        let answers: Vec<Vec<Value>> = rows.par_chunks(BATCH).map(of_batch).collect::<Result<_>>()?;
+        let mut reply = predictions(table, rows.into_iter().zip_eq(answers.into_iter().flatten()), &faults);
         reply.insert("scores".into(), kind.into());
         Ok(reply)
     }
