@@ -1,6 +1,6 @@
 """Runs `cargo fuzz` on each parser, starting from the heads of the reference files in ../shared.
 
-python fuzz/run.py [--seconds 180] [--dev] [PARSER ...]
+python fuzz/run.py [--seconds 180] [PARSER ...]
 """
 
 import argparse
@@ -61,7 +61,6 @@ def seeds(parser: str) -> Iterator[bytes]:
 if __name__ == "__main__":
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("--seconds", type=int, default=180)
-    flags.add_argument("--dev", action="store_true", help="an unoptimised build, which compiles far sooner")
     flags.add_argument("parsers", nargs="*", metavar="PARSER", help=", ".join(SOURCES))
     arguments = flags.parse_args()
     for name in arguments.parsers or SOURCES:
@@ -70,7 +69,7 @@ if __name__ == "__main__":
         for number, seed in enumerate(seeds(name)):
             (corpus / f"seed-{number}").write_bytes(seed)
         # Scanlab has no unsafe code for a sanitizer to watch, and without one stable Rust will do.
-        build = ["cargo", "fuzz", "run", "--sanitizer", "none", *["--dev"] * arguments.dev, "parsers", str(corpus)]
+        build = ["cargo", "fuzz", "run", "--sanitizer", "none", "--codegen-units", "16", "parsers", str(corpus)]
         limits = [f"-max_total_time={arguments.seconds}", "-timeout=20", "-print_final_stats=1", "-verbosity=0"]
         environment = os.environ | {"PARSER": name, "RAYON_NUM_THREADS": "1"}
         subprocess.run([*build, "--", *limits], cwd=FUZZ.parent, env=environment, check=True)
