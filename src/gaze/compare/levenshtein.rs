@@ -48,9 +48,15 @@ impl Measure<2> for Levenshtein<'_> {
             carries.clear();
             carries.resize(text.len(), [[1; LANES], [0; LANES]]);
         }
+        // A path that strays further from the diagonal costs more than the longer string has letters (Ukkonen, 1985).
+        let (shortest, longest) = lengths.iter().fold((usize::MAX, 0), |(a, b), &own| (a.min(own), b.max(own)));
+        let slack = longest.min(text.len()) / 2;
+        let (behind, ahead) = (slack + longest.saturating_sub(text.len()), slack + text.len().saturating_sub(shortest));
         let mut distances = [text.len() as i64; LANES];
         for (band, matches) in matches.iter().enumerate() {
             let (first, arch) = (band * WORDS_TOGETHER, batch.arch);
+            let span = (64 * first).saturating_sub(behind)..text.len().min(64 * (first + WORDS_TOGETHER) + ahead);
+            let (text, carries) = (&text[span.clone()], carries.get_mut(span).unwrap_or_default());
             let columns = match *words - first {
                 1 => arch.dispatch(Band::<1> { text, matches, carries }),
                 2 => arch.dispatch(Band::<2> { text, matches, carries }),
@@ -73,7 +79,7 @@ impl Measure<2> for Levenshtein<'_> {
     }
 }
 
-/// A few words of rows, across every column of the table. The compiler does not vectorise this by itself.
+/// A few words of rows, across the columns that matter to them. The compiler does not vectorise this by itself.
 struct Band<'a, const WORDS: usize> {
     text: &'a [u8],
     matches: &'a [[Lanes<u64>; WORDS_TOGETHER]],

@@ -99,6 +99,15 @@ proptest! {
         let wanted = texts.iter().array_combinations().map(|[a, b]| strsim::levenshtein(a, b) as f64);
         prop_assert_eq!(distances, wanted.collect_vec());
     }
+
+    /// The best alignment of these runs along the edge of the band that is computed, or near it.
+    #[test]
+    fn a_shared_part_is_found_far_from_the_diagonal(shared in 0..500_usize, before in 0..500_usize, after in 0..500_usize) {
+        let shared: String = (0..shared).map(|at| char::from(b'a' + (at * at / 7 % 20) as u8)).collect();
+        let texts = ["X".repeat(before) + &shared, shared + &"Y".repeat(after)];
+        let [distances, _] = scores(&Levenshtein(&strings(&[&texts[0], &texts[1]])));
+        prop_assert_eq!(distances, [strsim::levenshtein(&texts[0], &texts[1]) as f64]);
+    }
 }
 
 #[test]
