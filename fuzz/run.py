@@ -12,8 +12,9 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-FUZZ = Path(__file__).resolve().parent
-DATA = FUZZ.parent.parent / "shared/data"
+ROOT = Path(__file__).resolve().parent.parent
+PACKAGE = ROOT / "fuzz/.package"
+DATA = ROOT.parent / "shared/data"
 LONGEST = 16_000
 SOURCES = {
     "gaze": ["gaze/exports/*.*", "gaze/exports/bids", "gaze/*/*.csv*"],
@@ -64,12 +65,12 @@ if __name__ == "__main__":
     flags.add_argument("parsers", nargs="*", metavar="PARSER", help=", ".join(SOURCES))
     arguments = flags.parse_args()
     for name in arguments.parsers or SOURCES:
-        corpus = FUZZ / "corpus" / name
+        corpus = PACKAGE / "corpus" / name
         corpus.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds(name)):
             (corpus / f"seed-{number}").write_bytes(seed)
         # Scanlab has no unsafe code for a sanitizer to watch, and without one stable Rust will do.
-        build = ["cargo", "fuzz", "run", "--sanitizer", "none", "--codegen-units", "16", "parsers", str(corpus)]
+        build = ["cargo", "fuzz", "run", "--sanitizer", "none", "--codegen-units", "16", "--fuzz-dir", str(PACKAGE)]
         limits = [f"-max_total_time={arguments.seconds}", "-timeout=20", "-print_final_stats=1", "-verbosity=0"]
         environment = os.environ | {"PARSER": name, "RAYON_NUM_THREADS": "1"}
-        subprocess.run([*build, "--", *limits], cwd=FUZZ.parent, env=environment, check=True)
+        subprocess.run([*build, "parsers", str(corpus), "--", *limits], cwd=ROOT, env=environment, check=True)
