@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PACKAGE = ROOT / "fuzz/.package"
 DATA = ROOT.parent / "shared/data"
 LONGEST = 16_000
+# Short ASCII inputs are tried far faster, as no encoding has to be guessed.
+ROUNDS = ([], ["-only_ascii=1", "-max_len=3000"])
 SOURCES = {
     "gaze": ["gaze/exports/*.*", "gaze/exports/bids", "gaze/*/*.csv*"],
     "gestures": ["gestures/*.gz", "gestures/*.zip"],
@@ -61,7 +63,7 @@ def seeds(parser: str) -> Iterator[bytes]:
 
 if __name__ == "__main__":
     flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--seconds", type=int, default=180)
+    flags.add_argument("--seconds", type=int, default=180, help="for each of two rounds")
     flags.add_argument("parsers", nargs="*", metavar="PARSER", help=", ".join(SOURCES))
     arguments = flags.parse_args()
     for name in arguments.parsers or SOURCES:
@@ -73,4 +75,5 @@ if __name__ == "__main__":
         build = ["cargo", "fuzz", "run", "--sanitizer", "none", "--codegen-units", "16", "--fuzz-dir", str(PACKAGE)]
         limits = [f"-max_total_time={arguments.seconds}", "-timeout=20", "-print_final_stats=1", "-verbosity=0"]
         environment = os.environ | {"PARSER": name, "RAYON_NUM_THREADS": "1"}
-        subprocess.run([*build, "parsers", str(corpus), "--", *limits], cwd=ROOT, env=environment, check=True)
+        for own in ROUNDS:
+            subprocess.run([*build, "parsers", str(corpus), "--", *limits, *own], cwd=ROOT, env=environment, check=True)
