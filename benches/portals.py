@@ -91,7 +91,7 @@ def imports(folder: Path, scale: int) -> Iterator[Row]:
             theirs, their_rows = timed(partial(with_pooch, site, record))
             assert rows == their_rows
             files = RECORDS[record][0]
-            shown = f"{files} x {size / 1000:,.0f} kB"
+            shown = f"{files} × {size / 1000:,.0f} kB"
             remark = f"the same rows; the portal answers in {1000 * LATENCY:.0f} ms"
             yield Row("Import from a portal", shown, ours, "Pooch and pandas", theirs, remark=remark)
 

@@ -34,7 +34,7 @@ class Row:
         beside = ["", "", ""]
         if self.peer_seconds:
             ratio = self.peer_seconds / self.ours.http
-            shown = f"{ratio:,.0f}x" if ratio >= 30 else f"{ratio:.1f}x"
+            shown = f"{ratio:,.0f}x" if ratio >= 30 else f"{ratio:.{1 if ratio >= 0.05 else 2}f}x"
             beside = [
                 duration(self.peer_seconds),
                 shown if ratio >= self.target else f"**{shown}**",

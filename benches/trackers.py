@@ -156,7 +156,7 @@ def multimatch(folder: Path, scale: int) -> Iterator[Row]:
         theirs, wanted = timed(partial(list, (docomparison(*pairs[at], screensize=SCREEN) for at in some)), repeats=1)
         assert np.allclose(scores[some], wanted, atol=1e-6)
         theirs, remark = theirs * len(pairs) / PEER_PAIRS, f"the same scores; peer timed on {PEER_PAIRS} pairs"
-        yield Row("`similarity`, MultiMatch", f"{count:,} x {length}", ours, "multimatch_gaze", theirs, 100, remark)
+        yield Row("`similarity`, MultiMatch", f"{count:,} × {length}", ours, "multimatch_gaze", theirs, 100, remark)
 
 
 def written(matrix: Array) -> str:
@@ -175,7 +175,7 @@ def levenshtein(folder: Path, scale: int) -> Iterator[Row]:
         assert np.array_equal(found, matrix[np.triu_indices(count, 1)])
         with_table = (theirs + timed(partial(written, matrix), repeats=3)[0]) / ours.http
         remark = f"the same distances; {with_table:.1f}x if the peer writes its table too"
-        yield Row("`similarity`, Levenshtein", f"{count:,} x {length:,}", ours, "RapidFuzz", theirs, 1, remark)
+        yield Row("`similarity`, Levenshtein", f"{count:,} × {length:,}", ours, "RapidFuzz", theirs, 1, remark)
 
 
 def measures_by_pandas(paths: list[Array]) -> pd.DataFrame:
@@ -202,7 +202,7 @@ def roi(folder: Path, scale: int) -> Iterator[Row]:
         found = table(server, job, "measures.csv").query("count > 0")
     theirs, wanted = timed(partial(measures_by_pandas, paths), budget=1.5)
     assert np.allclose(found[["count", "dwell_ms", "visits"]], wanted[["count", "dwell_ms", "visits"]])
-    yield Row("`roi`", f"48 x {750 * scale:,}", ours, "pandas", theirs, remark="the same counts, dwell and visits")
+    yield Row("`roi`", f"48 × {750 * scale:,}", ours, "pandas", theirs, remark="the same counts, dwell and visits")
 
 
 def kunze_features(window: Array) -> list[float]:
@@ -248,7 +248,7 @@ def document_type(folder: Path, scale: int) -> Iterator[Row]:
     found = job["result"]["accuracy"]
     assert abs(found - wanted) < 0.03, (found, wanted)
     remark = f"{found:.1%} and {wanted:.1%} right"
-    yield Row("`document_type`", f"24 x {length:,}", ours, "scikit-learn", theirs, remark=remark)
+    yield Row("`document_type`", f"24 × {length:,}", ours, "scikit-learn", theirs, remark=remark)
 
 
 PARTS = (asc, tobii, fixations, readers, events, multimatch, levenshtein, roi, document_type)
