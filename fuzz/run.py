@@ -17,7 +17,7 @@ PACKAGE = ROOT / "fuzz/.package"
 DATA = ROOT.parent / "shared/data"
 LONGEST = 16_000
 # Short ASCII inputs are tried far faster, as no encoding has to be guessed.
-ROUNDS = ([], ["-only_ascii=1", "-max_len=3000"])
+ROUNDS: tuple[list[str], ...] = ([], ["-only_ascii=1", "-max_len=3000"])
 SOURCES = {
     "gaze": ["gaze/exports/*.*", "gaze/exports/bids", "gaze/*/*.csv*"],
     "gestures": ["gestures/*.gz", "gestures/*.zip"],
